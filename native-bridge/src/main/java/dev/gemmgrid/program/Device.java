@@ -1,0 +1,18 @@
+package dev.gemmgrid.program;
+
+/** A GPU or the CPU, as one rank sees it. It outlives jobs, and runs one program at a time. */
+public interface Device extends AutoCloseable {
+  /** What a user would call it, such as {@code NVIDIA H100 80GB HBM3}. */
+  String name();
+
+  /**
+   * Allocates a program's buffers.
+   *
+   * @param watch what every wait of the workspace polls and reports progress to
+   * @throws DeviceException with the bytes needed and free, if they do not fit
+   */
+  Workspace open(Program program, Watch watch);
+
+  @Override
+  void close();
+}

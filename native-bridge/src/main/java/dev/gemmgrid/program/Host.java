@@ -1,0 +1,27 @@
+package dev.gemmgrid.program;
+
+import java.nio.ByteBuffer;
+
+/**
+ * Where a program's operands come from and its result goes. Cells are counted row by row within the
+ * operation's view, have that view's type, and are in native byte order.
+ */
+public interface Host {
+  /** The cells of one upload. Several threads call it at once, for different cells. */
+  @FunctionalInterface
+  interface Reader {
+    /** Fills {@code chunk}, from index 0 to its limit, starting with cell {@code firstCell}. */
+    void read(long firstCell, ByteBuffer chunk);
+  }
+
+  /** The cells of one download. Several threads call it at once, for different cells. */
+  @FunctionalInterface
+  interface Writer {
+    /** Takes {@code chunk}, from index 0 to its limit, which starts with cell {@code firstCell}. */
+    void write(long firstCell, ByteBuffer chunk);
+  }
+
+  Reader reader(Op.Upload op);
+
+  Writer writer(Op.Download op);
+}

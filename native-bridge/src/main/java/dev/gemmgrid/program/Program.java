@@ -1,0 +1,36 @@
+package dev.gemmgrid.program;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * What one rank does.
+ *
+ * @param steps in an order that gives the right result when they run one at a time
+ * @param groups this rank's subgroups, which all ranks must list with the same shapes and order
+ */
+public record Program(List<Step> steps, List<Group> groups) {
+  /** An operation, and the numbers of the steps on other lanes that must end before it begins. */
+  public record Step(Op op, List<Integer> waits) {}
+
+  public List<Buffer> buffers() {
+    return ops()
+        .flatMap(op -> Stream.concat(op.reads().stream(), op.writes().stream()))
+        .map(View::buffer)
+        .distinct()
+        .toList();
+  }
+
+  /** The device memory that the buffers take. */
+  public long bytes() {
+    return buffers().stream().mapToLong(Buffer::bytes).sum();
+  }
+
+  public Stream<Op> ops() {
+    return steps.stream().map(Step::op);
+  }
+
+  public <T extends Op> Stream<T> ops(Class<T> kind) {
+    return ops().filter(kind::isInstance).map(kind::cast);
+  }
+}

@@ -1,0 +1,135 @@
+package dev.gemmgrid.program;
+
+import dev.gemmgrid.program.Workspace.Event;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a program on a device, with one thread a lane. */
+public final class Runner {
+  /** Enough to keep a stream busy, and so few that an abort has little to wait for. */
+  private static final int STEPS_IN_FLIGHT = 3;
+
+  private final Program program;
+  private final Workspace workspace;
+  private final @Nullable Collectives collectives;
+  private final Host host;
+  private final Watch watch;
+  private final AtomicReferenceArray<Event> begins;
+  private final AtomicReferenceArray<Event> ends;
+
+  private Runner(
+      Program program,
+      Workspace workspace,
+      @Nullable Collectives collectives,
+      Host host,
+      Watch watch) {
+    this.program = program;
+    this.workspace = workspace;
+    this.collectives = collectives;
+    this.host = host;
+    this.watch = watch;
+    this.begins = new AtomicReferenceArray<>(program.steps().size());
+    this.ends = new AtomicReferenceArray<>(program.steps().size());
+  }
+
+  /**
+   * Returns when every step has ended. If one fails, it aborts the collectives, frees the device's
+   * memory and throws the first failure.
+   *
+   * @param collectives null for a program that does not communicate
+   */
+  public static Timeline run(
+      Program program, Device device, @Nullable Collectives collectives, Host host, Watch watch) {
+    try (Workspace workspace = device.open(program, watch)) {
+      return new Runner(program, workspace, collectives, host, watch).runLanes();
+    }
+  }
+
+  private Timeline runLanes() {
+    Event origin = workspace.record(Lane.MATH);
+    var lanes = new Workers(watch);
+    for (Lane lane : Lane.values()) {
+      lanes.start(() -> runLane(lane));
+    }
+    lanes.guarded(() -> watch.await("the other ranks or the device", () -> poll(lanes)));
+    try {
+      watch.check();
+    } catch (RuntimeException | Error failure) {
+      watch.fail(failure);
+      if (collectives != null) {
+        lanes.guarded(collectives::abort);
+      }
+      throw failure;
+    } finally {
+      lanes.join();
+    }
+    return timeline(origin);
+  }
+
+  private boolean poll(Workers lanes) {
+    if (collectives != null) {
+      collectives.check();
+    }
+    return lanes.idle();
+  }
+
+  private void runLane(Lane lane) {
+    if (lane == Lane.NETWORK && collectives != null) {
+      collectives.prepare(program.groups(), watch);
+    }
+    Queue<Event> inFlight = new ArrayDeque<>();
+    for (int number = 0; number < program.steps().size(); number++) {
+      Program.Step step = program.steps().get(number);
+      if (step.op().lane() == lane) {
+        drain(inFlight, STEPS_IN_FLIGHT - 1);
+        for (int earlier : step.waits()) {
+          watch.await("the other ranks or the device", () -> ends.get(earlier) != null);
+          workspace.await(lane, ends.get(earlier));
+        }
+        begins.set(number, workspace.record(lane));
+        start(step.op());
+        ends.set(number, workspace.record(lane));
+        inFlight.add(ends.get(number));
+      }
+    }
+    drain(inFlight, 0);
+  }
+
+  private void drain(Queue<Event> inFlight, int keep) {
+    while (inFlight.size() > keep) {
+      watch.await("the other ranks or the device", inFlight.remove()::reached);
+    }
+  }
+
+  private void start(Op op) {
+    watch.check();
+    if (op instanceof Op.Upload upload) {
+      workspace.upload(upload.target(), host.reader(upload));
+    } else if (op instanceof Op.Download download) {
+      workspace.download(download.source(), host.writer(download));
+    } else if (op instanceof Op.Gemm gemm) {
+      workspace.gemm(gemm);
+    } else if (op instanceof Op.Zero zero) {
+      workspace.zero(zero);
+    } else if (op instanceof Op.GatherRows gather) {
+      workspace.gatherRows(gather);
+    } else {
+      Objects.requireNonNull(collectives).start((Op.Communication) op, workspace, watch);
+    }
+  }
+
+  private Timeline timeline(Event origin) {
+    List<Timeline.Span> spans = new ArrayList<>();
+    for (int number = 0; number < program.steps().size(); number++) {
+      double begin = begins.get(number).secondsSince(origin);
+      double seconds = ends.get(number).secondsSince(begins.get(number));
+      spans.add(new Timeline.Span(program.steps().get(number).op().lane(), begin, begin + seconds));
+    }
+    return new Timeline(spans);
+  }
+}
