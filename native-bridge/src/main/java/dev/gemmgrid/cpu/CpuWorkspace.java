@@ -1,0 +1,134 @@
+package dev.gemmgrid.cpu;
+
+import static dev.gemmgrid.cpu.HeapMemory.index;
+
+import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.program.Watch;
+import dev.gemmgrid.program.Workers;
+import dev.gemmgrid.program.Workspace;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.function.ObjLongConsumer;
+
+/** Each operation has ended when its call returns, so an event is just a time. */
+final class CpuWorkspace implements Workspace {
+  /** Stays in a core's cache between the host's copy and ours. */
+  private static final int CHUNK_BYTES = 256 << 10;
+
+  /** A smaller part of a copy does not pay for another thread. */
+  private static final int BYTES_A_THREAD = 4 << 20;
+
+  private record Moment(long nanos) implements Event {
+    @Override
+    public boolean reached() {
+      return true;
+    }
+
+    @Override
+    public double secondsSince(Event earlier) {
+      return (nanos - ((Moment) earlier).nanos) / 1e9;
+    }
+  }
+
+  private final HeapMemory memory;
+  private final int threads;
+  private final Watch watch;
+
+  CpuWorkspace(HeapMemory memory, int threads, Watch watch) {
+    this.memory = memory;
+    this.threads = threads;
+    this.watch = watch;
+  }
+
+  HeapMemory memory() {
+    return memory;
+  }
+
+  @Override
+  public void upload(View target, Host.Reader cells) {
+    inChunks(
+        target,
+        (chunk, first) -> {
+          cells.read(first, chunk.duplicate().order(chunk.order()));
+          memory.cells(target).set(index(target, first), chunk);
+        });
+  }
+
+  @Override
+  public void download(View source, Host.Writer cells) {
+    inChunks(
+        source,
+        (chunk, first) -> {
+          memory.cells(source).get(index(source, first), chunk);
+          cells.write(first, chunk);
+        });
+  }
+
+  @Override
+  public void gemm(Op.Gemm op) {
+    new TiledGemm(op, memory, threads, watch).run();
+  }
+
+  @Override
+  public void zero(Op.Zero op) {
+    zero(op.target());
+  }
+
+  private void zero(View view) {
+    memory.cells(view).zero(index(view, 0), (int) view.cells());
+  }
+
+  @Override
+  public void gatherRows(Op.GatherRows op) {
+    Indices rows = op.rows();
+    for (int run = 0; run < rows.runs(); run++) {
+      View target = op.target().rows(rows.offset(run), rows.length(run));
+      if (rows.first(run) == Indices.NONE) {
+        zero(target);
+      } else {
+        View source = op.source().rows(rows.first(run), rows.length(run));
+        memory
+            .cells(source)
+            .copyTo(index(source, 0), memory.cells(target), index(target, 0), (int) target.cells());
+      }
+    }
+  }
+
+  @Override
+  public Event record(Lane lane) {
+    return new Moment(System.nanoTime());
+  }
+
+  @Override
+  public void await(Lane lane, Event event) {}
+
+  @Override
+  public void close() {
+    memory.free();
+  }
+
+  /** Gives each thread one contiguous part of a view, to go through a chunk at a time. */
+  private void inChunks(View view, ObjLongConsumer<ByteBuffer> copy) {
+    int parts = (int) Math.max(1, Math.min(threads, view.bytes() / BYTES_A_THREAD));
+    int cellBytes = view.type().bytes();
+    Workers.run(
+        parts,
+        watch,
+        part -> {
+          var scratch = ByteBuffer.allocate((int) Math.min(CHUNK_BYTES, view.bytes()));
+          long end = view.cells() * (part + 1) / parts;
+          for (long first = view.cells() * part / parts;
+              first < end;
+              first += CHUNK_BYTES / cellBytes) {
+            watch.check();
+            int bytes = (int) Math.min(CHUNK_BYTES, (end - first) * cellBytes);
+            copy.accept(scratch.slice(0, bytes).order(ByteOrder.nativeOrder()), first);
+            watch.progress();
+          }
+        });
+  }
+}
