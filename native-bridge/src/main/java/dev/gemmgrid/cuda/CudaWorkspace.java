@@ -1,0 +1,137 @@
+package dev.gemmgrid.cuda;
+
+import static dev.gemmgrid.cuda.Status.ready;
+import static dev.gemmgrid.cuda.Status.runtime;
+import static org.bytedeco.cuda.global.cudart.cudaEventDefault;
+import static org.bytedeco.cuda.global.cudart.cudaEventElapsedTime;
+import static org.bytedeco.cuda.global.cudart.cudaEventQuery;
+import static org.bytedeco.cuda.global.cudart.cudaEventRecord;
+import static org.bytedeco.cuda.global.cudart.cudaMemsetAsync;
+import static org.bytedeco.cuda.global.cudart.cudaStreamWaitEvent;
+
+import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.program.Watch;
+import dev.gemmgrid.program.Workspace;
+import java.time.Duration;
+import org.bytedeco.cuda.cudart.CUevent_st;
+import org.bytedeco.cuda.cudart.CUstream_st;
+
+/** One program's memory and events. It borrows all else from the device. */
+final class CudaWorkspace implements Workspace {
+  /** A kernel cannot be cancelled, so after a failure those already launched get this long. */
+  private static final Duration DRAIN_DEADLINE = Duration.ofMinutes(2);
+
+  private final Engines engines;
+  private final Context context;
+  private final Staging staging;
+  private final Watch watch;
+  private final Handles handles;
+  private final DeviceMemory memory;
+  private boolean closed;
+
+  CudaWorkspace(Engines engines, Staging staging, Program program, Watch watch, Handles handles) {
+    this.engines = engines;
+    this.context = engines.context();
+    this.staging = staging;
+    this.watch = watch;
+    this.handles = handles;
+    this.memory = new DeviceMemory(context, program, handles);
+  }
+
+  long address(View view) {
+    return memory.address(view);
+  }
+
+  CUstream_st stream(Lane lane) {
+    return engines.streams().of(lane);
+  }
+
+  @Override
+  public void upload(View target, Host.Reader cells) {
+    staging.uploads().upload(address(target), target.cells(), target.type().bytes(), cells, watch);
+  }
+
+  @Override
+  public void download(View source, Host.Writer cells) {
+    staging
+        .downloads()
+        .download(address(source), source.cells(), source.type().bytes(), cells, watch);
+  }
+
+  @Override
+  public void gemm(Op.Gemm op) {
+    context.bind();
+    engines.matmul().run(op, memory);
+  }
+
+  @Override
+  public void zero(Op.Zero op) {
+    context.bind();
+    runtime(
+        "cudaMemsetAsync",
+        cudaMemsetAsync(
+            Pointers.at(address(op.target())), 0, op.target().bytes(), stream(op.lane())));
+  }
+
+  @Override
+  public void gatherRows(Op.GatherRows op) {
+    context.bind();
+    engines.rowGather().run(op, memory, watch);
+  }
+
+  @Override
+  public Event record(Lane lane) {
+    CUevent_st event = context.newEvent(cudaEventDefault, handles);
+    runtime("cudaEventRecord", cudaEventRecord(event, stream(lane)));
+    return new CudaEvent(event);
+  }
+
+  @Override
+  public void await(Lane lane, Event event) {
+    context.bind();
+    runtime(
+        "cudaStreamWaitEvent", cudaStreamWaitEvent(stream(lane), ((CudaEvent) event).handle, 0));
+  }
+
+  /** If the GPU never comes to rest, the memory and the device stay taken: cudaFree would hang. */
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    context.bindForCleanUp();
+    // The program's own watch may have failed, and would then not wait at all.
+    new Watch(DRAIN_DEADLINE, () -> {}).await("the GPU to end its work", engines.streams()::idle);
+    handles.close();
+  }
+
+  private final class CudaEvent implements Event {
+    private final CUevent_st handle;
+
+    CudaEvent(CUevent_st handle) {
+      this.handle = handle;
+    }
+
+    @Override
+    public boolean reached() {
+      context.bind();
+      return ready("cudaEventQuery", cudaEventQuery(handle));
+    }
+
+    @Override
+    public double secondsSince(Event earlier) {
+      // An event on a lane with no steps is one that nobody has waited for.
+      watch.await("the device", earlier::reached);
+      float[] millis = new float[1];
+      runtime(
+          "cudaEventElapsedTime",
+          cudaEventElapsedTime(millis, ((CudaEvent) earlier).handle, handle));
+      return millis[0] / 1e3;
+    }
+  }
+}

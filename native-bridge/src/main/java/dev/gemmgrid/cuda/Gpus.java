@@ -1,0 +1,112 @@
+package dev.gemmgrid.cuda;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gemmgrid.program.DeviceException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The GPUs that this process can use. It is safe to call on a machine without CUDA. */
+public final class Gpus {
+  private record Survey(List<Gpu> gpus, String whyNone) {
+    static final Survey RESULT = survey();
+  }
+
+  private Gpus() {}
+
+  /** In ordinal order; empty without a driver, CUDA, cuBLAS or a GPU. Creates no CUDA context. */
+  public static List<Gpu> visible() {
+    return Survey.RESULT.gpus;
+  }
+
+  /** One line on why {@link #visible} is empty, or the empty string if it is not. */
+  public static String whyNone() {
+    return Survey.RESULT.whyNone;
+  }
+
+  /**
+   * Finds the GPU that Spark calls {@code address}: a UUID, or an index among all of the machine's
+   * GPUs, which CUDA_VISIBLE_DEVICES renumbers.
+   *
+   * @throws DeviceException if it is none of the visible ones
+   */
+  public static Gpu resolve(
+      String address, List<Gpu> visible, @Nullable String cudaVisibleDevices) {
+    List<Gpu> matches =
+        visible.stream().filter(named(address.strip(), cudaVisibleDevices)).toList();
+    if (matches.size() == 1) {
+      return matches.get(0);
+    }
+    throw new DeviceException(
+        "Spark assigned the GPU address \"%s\", which matches no visible device. Visible: %s. CUDA_VISIBLE_DEVICES is %s."
+            .formatted(
+                address,
+                visible.isEmpty()
+                    ? "none"
+                    : visible.stream().map(Gpus::describe).collect(joining(", ")),
+                cudaVisibleDevices == null ? "not set" : '"' + cudaVisibleDevices + '"'));
+  }
+
+  /** Comes before any other use of JavaCPP, so that its limits are lifted in time. */
+  static void requireAny() {
+    if (visible().isEmpty()) {
+      throw new DeviceException("CUDA is not available: " + whyNone());
+    }
+  }
+
+  private static Predicate<Gpu> named(String address, @Nullable String cudaVisibleDevices) {
+    List<String> listed =
+        cudaVisibleDevices == null
+            ? List.of()
+            : Arrays.stream(cudaVisibleDevices.split(",")).map(String::strip).toList();
+    if (listed.contains(address)) {
+      return gpu -> gpu.ordinal() == listed.indexOf(address);
+    } else if (!isIndex(address)) {
+      // CUDA too takes a prefix of a UUID, if only one GPU has it.
+      return gpu ->
+          !address.isEmpty() && gpu.uuid().regionMatches(true, 0, address, 0, address.length());
+    }
+    // A list of indices hides those it leaves out. Beside UUIDs, an index can only be an ordinal.
+    boolean hidden = listed.stream().anyMatch(Gpus::isIndex);
+    return gpu -> !hidden && address.equals(Integer.toString(gpu.ordinal()));
+  }
+
+  private static boolean isIndex(String address) {
+    return address.matches("\\d+");
+  }
+
+  private static String describe(Gpu gpu) {
+    return gpu.ordinal() + " (" + gpu.name() + ", " + gpu.uuid() + ")";
+  }
+
+  private static Survey survey() {
+    // The last is the driver's device under WSL.
+    if (Stream.of("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/dxg")
+        .map(Path::of)
+        .noneMatch(Files::exists)) {
+      return new Survey(List.of(), "no NVIDIA driver is loaded (there is no /dev/nvidiactl)");
+    }
+    liftJavaCppLimits();
+    try {
+      return new Survey(GpuProbe.list(), "");
+    } catch (DeviceException complaint) {
+      return new Survey(List.of(), String.valueOf(complaint.getMessage()));
+    } catch (LinkageError | RuntimeException failure) {
+      return new Survey(List.of(), Diagnosis.ofLoading(failure));
+    }
+  }
+
+  /**
+   * JavaCPP compares the whole process's memory with the heap's limit, and throws an
+   * OutOfMemoryError that would end an executor. It reads these once, when Pointer loads.
+   */
+  private static void liftJavaCppLimits() {
+    System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxBytes", "0");
+    System.getProperties().putIfAbsent("org.bytedeco.javacpp.maxPhysicalBytes", "0");
+  }
+}

@@ -1,0 +1,92 @@
+package dev.gemmgrid.cuda;
+
+import static org.bytedeco.cuda.global.nccl.ncclGetErrorString;
+import static org.bytedeco.cuda.global.nccl.ncclGetLastError;
+import static org.bytedeco.cuda.global.nccl.ncclGetVersion;
+import static org.bytedeco.cuda.global.nccl.ncclInProgress;
+import static org.bytedeco.cuda.global.nccl.ncclSuccess;
+
+import dev.gemmgrid.program.DeviceException;
+import java.util.Optional;
+import org.bytedeco.cuda.nccl.ncclConfig_t;
+
+/** The NCCL library: whether it is usable, its result codes and its configuration. */
+final class Nccl {
+  /** The first that can abort several communicators as one group. */
+  private static final int OLDEST_VERSION = 22203;
+
+  /** The version whose fields of ncclConfig_t are set here. NCCL resets any later ones. */
+  private static final int CONFIG_VERSION = 22703;
+
+  private static final int CONFIG_MAGIC = 0xcafebeef;
+  private static final int UNSET = Integer.MIN_VALUE;
+
+  /** Looked for once, since only the first failure to load a class says why. */
+  private static final class Problem {
+    static final Optional<String> FOUND = findProblem();
+  }
+
+  private Nccl() {}
+
+  /** Comes before any other call: one to a function that the library lacks ends the process. */
+  static void require() {
+    Gpus.requireAny();
+    if (Problem.FOUND.isPresent()) {
+      throw new DeviceException(
+          "Several GPUs need NCCL "
+              + versionText(OLDEST_VERSION)
+              + " or later, but "
+              + Problem.FOUND.get());
+    }
+  }
+
+  /** Whether a call has ended, as opposed to going on in the background. Throws if it failed. */
+  static boolean check(String call, int status) {
+    if (status != ncclSuccess && status != ncclInProgress) {
+      throw new DeviceException(
+          Diagnosis.ofNccl(
+              call,
+              Pointers.text(ncclGetErrorString(status)),
+              Pointers.text(ncclGetLastError(null))));
+    }
+    return status == ncclSuccess;
+  }
+
+  /** Only a non-blocking communicator can be aborted safely. All else is left to NCCL. */
+  static ncclConfig_t nonBlockingConfig(Handles owner) {
+    var config = owner.own(new ncclConfig_t());
+    config.zero();
+    return config
+        .size(config.sizeof())
+        .magic(CONFIG_MAGIC)
+        .version(CONFIG_VERSION)
+        .blocking(0)
+        .cgaClusterSize(UNSET)
+        .minCTAs(UNSET)
+        .maxCTAs(UNSET)
+        .splitShare(UNSET)
+        .trafficClass(UNSET)
+        .collnetEnable(UNSET)
+        .CTAPolicy(UNSET)
+        .shrinkShare(UNSET)
+        .nvlsCTAs(UNSET);
+  }
+
+  private static Optional<String> findProblem() {
+    int[] version = new int[1];
+    try {
+      check("ncclGetVersion", ncclGetVersion(version));
+    } catch (LinkageError failure) {
+      return Optional.of(Diagnosis.ofLoading(failure));
+    }
+    return version[0] < OLDEST_VERSION
+        ? Optional.of("libnccl.so.2 is version " + versionText(version[0]))
+        : Optional.empty();
+  }
+
+  /** Until 2.8 the minor version had one digit in the code. */
+  private static String versionText(int code) {
+    int major = code < 10_000 ? 1000 : 10_000;
+    return code / major + "." + code % major / 100 + "." + code % 100;
+  }
+}

@@ -1,0 +1,175 @@
+package dev.gemmgrid.cuda;
+
+import static dev.gemmgrid.cuda.Status.ready;
+import static dev.gemmgrid.cuda.Status.runtime;
+import static org.bytedeco.cuda.global.cudart.cudaEventDisableTiming;
+import static org.bytedeco.cuda.global.cudart.cudaEventQuery;
+import static org.bytedeco.cuda.global.cudart.cudaEventRecord;
+import static org.bytedeco.cuda.global.cudart.cudaHostAlloc;
+import static org.bytedeco.cuda.global.cudart.cudaHostAllocDefault;
+import static org.bytedeco.cuda.global.cudart.cudaMemcpyAsync;
+import static org.bytedeco.cuda.global.cudart.cudaMemcpyDeviceToHost;
+import static org.bytedeco.cuda.global.cudart.cudaMemcpyHostToDevice;
+
+import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Watch;
+import dev.gemmgrid.program.Workers;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.bytedeco.cuda.cudart.CUevent_st;
+import org.bytedeco.cuda.cudart.CUstream_st;
+import org.bytedeco.cuda.global.cudart;
+import org.bytedeco.javacpp.BytePointer;
+import org.bytedeco.javacpp.Pointer;
+
+/**
+ * The pinned memory through which one stream's copies pass, one copy at a time. The bus is several
+ * times faster than a core, so a copy is cut into one contiguous part a thread, and each thread
+ * works on one of its two chunks while the GPU moves the other.
+ */
+final class PinnedRing implements AutoCloseable {
+  /** What a thread does with the bytes {@code from} to {@code to} of a copy. */
+  private interface PartCopy {
+    void run(ChunkPair chunks, long from, long to);
+  }
+
+  private final Handles handles;
+  private final Context context;
+  private final CUstream_st stream;
+  private final int chunkBytes;
+  private final List<ChunkPair> pairs;
+
+  static PinnedRing pin(Context context, CUstream_st stream, int threads, int chunkBytes) {
+    return Handles.build(handles -> new PinnedRing(handles, context, stream, threads, chunkBytes));
+  }
+
+  private PinnedRing(
+      Handles handles, Context context, CUstream_st stream, int threads, int chunkBytes) {
+    this.handles = handles;
+    this.context = context;
+    this.stream = stream;
+    this.chunkBytes = chunkBytes;
+    context.bind();
+    var pinned = new Pointer();
+    long pairBytes = 2L * chunkBytes;
+    runtime("cudaHostAlloc", cudaHostAlloc(pinned, threads * pairBytes, cudaHostAllocDefault));
+    long base = handles.own(pinned, cudart::cudaFreeHost).address();
+    this.pairs =
+        IntStream.range(0, threads)
+            .mapToObj(thread -> new ChunkPair(base + thread * pairBytes))
+            .toList();
+  }
+
+  /** Returns once all cells have been read. The last of them are then still on their way. */
+  void upload(long target, long cells, int cellBytes, Host.Reader reader, Watch watch) {
+    shareOut(
+        cells,
+        cellBytes,
+        watch,
+        (chunks, from, to) -> {
+          for (long at = from; at < to; at += chunkBytes) {
+            Chunk chunk = chunks.next();
+            chunk.awaitCopy(watch);
+            reader.read(at / cellBytes, chunk.window(to - at));
+            chunk.copy(target + at, chunk.address, to - at, cudaMemcpyHostToDevice);
+          }
+        });
+  }
+
+  void download(long source, long cells, int cellBytes, Host.Writer writer, Watch watch) {
+    shareOut(
+        cells,
+        cellBytes,
+        watch,
+        (chunks, from, to) -> {
+          Chunk ahead = chunks.next().fetch(source + from, to - from);
+          for (long at = from; at < to; at += chunkBytes) {
+            Chunk chunk = ahead;
+            long next = at + chunkBytes;
+            if (next < to) {
+              ahead = chunks.next().fetch(source + next, to - next);
+            }
+            chunk.awaitCopy(watch);
+            writer.write(at / cellBytes, chunk.window(to - at));
+          }
+        });
+  }
+
+  @Override
+  public void close() {
+    handles.close();
+  }
+
+  private void shareOut(long cells, int cellBytes, Watch watch, PartCopy copy) {
+    if (cells == 0) {
+      return;
+    }
+    int parts = (int) Math.max(1, Math.min(pairs.size(), cells * cellBytes / chunkBytes));
+    Workers.run(
+        parts,
+        watch,
+        part -> {
+          context.bind();
+          copy.run(
+              pairs.get(part),
+              cells * part / parts * cellBytes,
+              cells * (part + 1) / parts * cellBytes);
+        });
+  }
+
+  /** Takes turns across copies too, so that the next begins while the last is on the bus. */
+  private final class ChunkPair {
+    private final Chunk[] chunks;
+    private int turn;
+
+    ChunkPair(long address) {
+      chunks = new Chunk[] {new Chunk(address), new Chunk(address + chunkBytes)};
+    }
+
+    Chunk next() {
+      turn ^= 1;
+      return chunks[turn];
+    }
+  }
+
+  /** Its methods take as many of the {@code remaining} bytes as fit. */
+  private final class Chunk {
+    private final long address;
+    private final ByteBuffer bytes;
+    private final CUevent_st copied;
+
+    Chunk(long address) {
+      this.address = address;
+      this.bytes = new BytePointer(Pointers.at(address)).capacity(chunkBytes).asByteBuffer();
+      this.copied = context.newEvent(cudaEventDisableTiming, handles);
+    }
+
+    ByteBuffer window(long remaining) {
+      return bytes.slice(0, fit(remaining)).order(ByteOrder.nativeOrder());
+    }
+
+    Chunk fetch(long source, long remaining) {
+      copy(address, source, remaining, cudaMemcpyDeviceToHost);
+      return this;
+    }
+
+    void copy(long target, long source, long remaining, int direction) {
+      runtime(
+          "cudaMemcpyAsync",
+          cudaMemcpyAsync(
+              Pointers.at(target), Pointers.at(source), fit(remaining), direction, stream));
+      runtime("cudaEventRecord", cudaEventRecord(copied, stream));
+    }
+
+    void awaitCopy(Watch watch) {
+      watch.await(
+          "the other ranks or the device", () -> ready("cudaEventQuery", cudaEventQuery(copied)));
+    }
+
+    private int fit(long remaining) {
+      return (int) Math.min(chunkBytes, remaining);
+    }
+  }
+}

@@ -1,0 +1,31 @@
+package dev.gemmgrid.cuda;
+
+import static org.bytedeco.cuda.global.cudart.cudaErrorNotReady;
+import static org.bytedeco.cuda.global.cudart.cudaStreamQuery;
+
+import dev.gemmgrid.program.Lane;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
+import org.bytedeco.cuda.cudart.CUstream_st;
+
+/** One non-blocking stream a lane. */
+final class Streams {
+  private final Map<Lane, CUstream_st> streams = new EnumMap<>(Lane.class);
+
+  Streams(Context context, Handles owner) {
+    for (Lane lane : Lane.values()) {
+      streams.put(lane, context.newStream(lane, owner));
+    }
+  }
+
+  CUstream_st of(Lane lane) {
+    return Objects.requireNonNull(streams.get(lane));
+  }
+
+  /** Whether all work has ended, well or badly. */
+  boolean idle() {
+    return streams.values().stream()
+        .allMatch(stream -> cudaStreamQuery(stream) != cudaErrorNotReady);
+  }
+}
