@@ -2,6 +2,7 @@ package dev.gemmgrid.cuda;
 
 /** How copies between host and device are cut up. Each thread pins two chunks. */
 record CopyTuning(int chunkBytes, int uploadThreads, int downloadThreads) {
+  /** Smaller chunks spend their time in the driver, and larger ones overlap less. */
   private static final int CHUNK_BYTES = 2 << 20;
 
   /** More threads than this only compete for the bus. */

@@ -21,6 +21,9 @@ final class Matmul {
   /** What NVIDIA advises for Hopper and later; older GPUs use less of it. */
   private static final long WORKSPACE_BYTES = 32 << 20;
 
+  /** cuBLASLt takes 64-bit sizes and strides, but has no kernel for those from 2^31 up. */
+  private static final long LARGEST_SIZE = 1 << 30;
+
   private static final int CACHED_PLANS = 256;
 
   private record Scalars(Pointer zero, Pointer one) {}
@@ -47,22 +50,26 @@ final class Matmul {
     owner.own(plans, cached -> cached.values().forEach(MatmulPlan::close));
   }
 
-  /** cuBLASLt is column-major and sees each matrix transposed, so it computes C' = B' A'. */
   void run(Op.Gemm op, DeviceMemory memory) {
-    MatmulPlan plan = plan(MatmulPlan.Problem.of(op, memory));
-    Scalars scalars = op.c().type() == ElementType.FP64 ? doubles : floats;
-    Pointer c = Pointers.at(memory.address(op.c()));
+    Product.of(op, memory::address).forEachPiece(LARGEST_SIZE, this::launch);
+  }
+
+  /** cuBLASLt is column-major and sees each matrix transposed, so it computes C' = B' A'. */
+  private void launch(Product product) {
+    MatmulPlan plan = plan(MatmulPlan.Problem.of(product));
+    Scalars scalars = product.c().type() == ElementType.FP64 ? doubles : floats;
+    Pointer c = Pointers.at(product.c().address());
     cublas(
         "cublasLtMatmul",
         cublasLtMatmul(
             library,
             plan.operation(),
             scalars.one,
-            Pointers.at(memory.address(op.b())),
+            Pointers.at(product.b().address()),
             plan.b(),
-            Pointers.at(memory.address(op.a())),
+            Pointers.at(product.a().address()),
             plan.a(),
-            op.accumulate() ? scalars.one : scalars.zero,
+            product.accumulate() ? scalars.one : scalars.zero,
             c,
             plan.c(),
             c,

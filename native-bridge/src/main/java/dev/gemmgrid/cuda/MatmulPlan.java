@@ -23,8 +23,6 @@ import static org.bytedeco.cuda.global.cudart.CUDA_R_64F;
 
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import org.bytedeco.cuda.cublas.cublasLtContext;
 import org.bytedeco.cuda.cublas.cublasLtMatmulAlgo_t;
 import org.bytedeco.cuda.cublas.cublasLtMatmulDescOpaque_t;
@@ -49,25 +47,26 @@ record MatmulPlan(
     Handles handles)
     implements AutoCloseable {
 
-  /** A matrix as it is stored, and the power of two that divides its address. */
-  record Operand(long rows, long cols, int alignment) {
-    static Operand of(View view, DeviceMemory memory) {
-      long alignment = Long.lowestOneBit(memory.address(view) | DeviceMemory.ALIGNMENT);
-      return new Operand(view.rows(), view.cols(), (int) alignment);
+  /** A row-major matrix as it is stored, and the power of two that divides its address. */
+  record Operand(long rows, long cols, long stride, boolean transposed, int alignment) {
+    static Operand of(Product.Block block) {
+      Product.Axis rows = block.transposed() ? block.across() : block.down();
+      long cols = (block.transposed() ? block.down() : block.across()).size();
+      // A single row has no use for its stride, which may be too large.
+      long stride = rows.size() == 1 ? cols : rows.stride();
+      long alignment = Long.lowestOneBit(block.address() | DeviceMemory.ALIGNMENT);
+      return new Operand(rows.size(), cols, stride, block.transposed(), (int) alignment);
     }
   }
 
   /** All that the choice of a kernel depends on. */
-  record Problem(
-      ElementType type, Operand a, boolean transposeA, Operand b, boolean transposeB, Operand c) {
-    static Problem of(Op.Gemm op, DeviceMemory memory) {
+  record Problem(ElementType type, Operand a, Operand b, Operand c) {
+    static Problem of(Product product) {
       return new Problem(
-          op.c().type(),
-          Operand.of(op.a(), memory),
-          op.transposeA(),
-          Operand.of(op.b(), memory),
-          op.transposeB(),
-          Operand.of(op.c(), memory));
+          product.c().type(),
+          Operand.of(product.a()),
+          Operand.of(product.b()),
+          Operand.of(product.c()));
     }
 
     int dataType() {
@@ -115,8 +114,8 @@ record MatmulPlan(
                     cublasLtMatmulDescCreate(slot, problem.computeType(), problem.dataType())));
     var operation =
         owner.own(new cublasLtMatmulDescOpaque_t(created), cublas::cublasLtMatmulDescDestroy);
-    setTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSA, problem.transposeB);
-    setTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.transposeA);
+    setTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSA, problem.b.transposed);
+    setTranspose(operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.a.transposed);
     return operation;
   }
 
@@ -137,7 +136,7 @@ record MatmulPlan(
             slot ->
                 cublas(
                     "cublasLtMatrixLayoutCreate",
-                    cublasLtMatrixLayoutCreate(slot, dataType, height, width, height)));
+                    cublasLtMatrixLayoutCreate(slot, dataType, height, width, matrix.stride)));
     return owner.own(
         new cublasLtMatrixLayoutOpaque_t(created), cublas::cublasLtMatrixLayoutDestroy);
   }

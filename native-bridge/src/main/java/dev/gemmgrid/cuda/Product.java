@@ -1,0 +1,84 @@
+package dev.gemmgrid.cuda;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
+
+/** C = A B, plus the old C if {@code accumulate}, on blocks of device memory. */
+record Product(Block a, Block b, Block c, boolean accumulate) {
+  /** One side of a block: how many cells it has, and how many cells apart they lie. */
+  record Axis(long size, long stride) {
+    boolean exceeds(long limit) {
+      return size > limit || (size > 1 && stride > limit);
+    }
+  }
+
+  /** A matrix as the product sees it. If {@code transposed}, its columns are the rows in memory. */
+  record Block(ElementType type, long address, Axis down, Axis across, boolean transposed) {
+    static Block of(View view, boolean transposed, long address) {
+      var rows = new Axis(view.rows(), view.cols());
+      var cols = new Axis(view.cols(), 1);
+      return new Block(
+          view.type(), address, transposed ? cols : rows, transposed ? rows : cols, transposed);
+    }
+
+    Block rows(long from, long to) {
+      return new Block(
+          type,
+          address + from * down.stride * type.bytes(),
+          new Axis(to - from, down.stride),
+          across,
+          transposed);
+    }
+
+    Block cols(long from, long to) {
+      return new Block(
+          type,
+          address + from * across.stride * type.bytes(),
+          down,
+          new Axis(to - from, across.stride),
+          transposed);
+    }
+  }
+
+  static Product of(Op.Gemm op, ToLongFunction<View> address) {
+    return new Product(
+        Block.of(op.a(), op.transposeA(), address.applyAsLong(op.a())),
+        Block.of(op.b(), op.transposeB(), address.applyAsLong(op.b())),
+        Block.of(op.c(), false, address.applyAsLong(op.c())),
+        op.accumulate());
+  }
+
+  /** Halves this until no size or stride is over {@code limit}. The pieces must run in order. */
+  void forEachPiece(long limit, Consumer<Product> action) {
+    long m = c.down.size;
+    long n = c.across.size;
+    long k = a.across.size;
+    if (a.down.exceeds(limit) || c.down.exceeds(limit)) {
+      rows(0, m / 2).forEachPiece(limit, action);
+      rows(m / 2, m).forEachPiece(limit, action);
+    } else if (b.across.exceeds(limit)) {
+      cols(0, n / 2).forEachPiece(limit, action);
+      cols(n / 2, n).forEachPiece(limit, action);
+    } else if (a.across.exceeds(limit) || b.down.exceeds(limit)) {
+      terms(0, k / 2).forEachPiece(limit, action);
+      terms(k / 2, k).forEachPiece(limit, action);
+    } else {
+      action.accept(this);
+    }
+  }
+
+  private Product rows(long from, long to) {
+    return new Product(a.rows(from, to), b, c.rows(from, to), accumulate);
+  }
+
+  private Product cols(long from, long to) {
+    return new Product(a, b.cols(from, to), c.cols(from, to), accumulate);
+  }
+
+  private Product terms(long from, long to) {
+    return new Product(a.cols(from, to), b.rows(from, to), c, accumulate || from > 0);
+  }
+}
