@@ -36,14 +36,20 @@ public final class Workers {
 
   public void start(Runnable work) {
     running.register();
-    THREADS.execute(
-        () -> {
-          try {
-            guarded(work);
-          } finally {
-            running.arriveAndDeregister();
-          }
-        });
+    try {
+      THREADS.execute(
+          () -> {
+            try {
+              guarded(work);
+            } finally {
+              running.arriveAndDeregister();
+            }
+          });
+    } catch (RuntimeException | Error noThread) {
+      // Thrown on, it would leave those already started at work on memory about to be freed.
+      watch.fail(noThread);
+      running.arriveAndDeregister();
+    }
   }
 
   public boolean idle() {
