@@ -1,0 +1,61 @@
+package dev.gemmgrid.program;
+
+import java.util.Random;
+import java.util.stream.IntStream;
+
+/** A row-major matrix for tests. Its cells are doubles, whatever the type on the device. */
+public final class Matrix {
+  private final int rows;
+  private final int cols;
+  private final double[] cells;
+
+  private Matrix(int rows, int cols, double[] cells) {
+    this.rows = rows;
+    this.cols = cols;
+    this.cells = cells;
+  }
+
+  /** Signed cells that {@code type} holds exactly, and that use all of its bits. */
+  public static Matrix random(int rows, int cols, ElementType type, long seed) {
+    var random = new Random(seed);
+    return of(
+        rows,
+        cols,
+        (row, col) ->
+            type == ElementType.FP32 ? (float) random.nextGaussian() : random.nextGaussian());
+  }
+
+  public interface Formula {
+    double cell(int row, int col);
+  }
+
+  public static Matrix of(int rows, int cols, Formula formula) {
+    return new Matrix(
+        rows,
+        cols,
+        IntStream.range(0, rows * cols)
+            .mapToDouble(i -> formula.cell(i / cols, i % cols))
+            .toArray());
+  }
+
+  public int rows() {
+    return rows;
+  }
+
+  public int cols() {
+    return cols;
+  }
+
+  /** The matrix's own array. */
+  public double[] cells() {
+    return cells;
+  }
+
+  public double get(int row, int col) {
+    return cells[row * cols + col];
+  }
+
+  public Matrix transposedIf(boolean transpose) {
+    return transpose ? of(cols, rows, (row, col) -> get(col, row)) : this;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.gemmgrid.program;
+
+import java.util.List;
+
+/** Short ways to write programs that are only analysed, never run. */
+final class Programs {
+  private Programs() {}
+
+  static View square() {
+    return Script.view(ElementType.FP64, 10, 10);
+  }
+
+  static Op upload(View target) {
+    return new Op.Upload(
+        0, Indices.range(0, target.rows()), Indices.range(0, target.cols()), target);
+  }
+
+  static Op download(View source) {
+    return new Op.Download(
+        source, Indices.range(0, source.rows()), Indices.range(0, source.cols()));
+  }
+
+  static Op squareInto(View a, View c) {
+    return new Op.Gemm(a, false, a, false, c, false);
+  }
+
+  static Op send(int peer, View view) {
+    return new Op.Exchange(List.of(new Op.Message(peer, view)), List.of());
+  }
+
+  static Op receive(int peer, View view) {
+    return new Op.Exchange(List.of(), List.of(new Op.Message(peer, view)));
+  }
+
+  static Program recorded(Op... ops) {
+    var recorder = new Recorder();
+    List.of(ops).forEach(recorder::add);
+    return recorder.program();
+  }
+}

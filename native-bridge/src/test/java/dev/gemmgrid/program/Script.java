@@ -1,0 +1,93 @@
+package dev.gemmgrid.program;
+
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+
+/** A program under test, and the in-memory host that feeds it and keeps what it downloads. */
+public final class Script implements Host {
+  /** No test's result is this, so a cell that was never downloaded shows. */
+  private static final double UNWRITTEN = -12345.678;
+
+  private final Recorder recorder = new Recorder();
+  private final List<Matrix> operands = new ArrayList<>();
+  private final IdentityHashMap<Op.Download, Matrix> results = new IdentityHashMap<>();
+
+  /** A watch whose deadline only a hang reaches. */
+  public static Watch patientWatch() {
+    return new Watch(Duration.ofSeconds(60), () -> {});
+  }
+
+  /** A view in a buffer of its own. */
+  public static View view(ElementType type, long rows, long cols) {
+    return new Buffer("test", type).view(0, rows, cols);
+  }
+
+  public View upload(Matrix matrix, ElementType type) {
+    return upload(matrix, view(type, matrix.rows(), matrix.cols()));
+  }
+
+  public View upload(Matrix matrix, View target) {
+    add(new Op.Upload(operands.size(), all(target.rows()), all(target.cols()), target));
+    operands.add(matrix);
+    return target;
+  }
+
+  /** The matrix that a run will fill. */
+  public Matrix download(View source) {
+    var op = new Op.Download(source, all(source.rows()), all(source.cols()));
+    add(op);
+    results.put(op, Matrix.of((int) source.rows(), (int) source.cols(), (row, col) -> UNWRITTEN));
+    return results.get(op);
+  }
+
+  public void add(Op op) {
+    recorder.add(op);
+  }
+
+  public void declare(Group group) {
+    recorder.declare(group);
+  }
+
+  public Program program() {
+    return recorder.program();
+  }
+
+  public Timeline runOn(Device device) {
+    return Runner.run(program(), device, null, this, patientWatch());
+  }
+
+  @Override
+  public Reader reader(Op.Upload op) {
+    double[] cells = operands.get(op.matrix()).cells();
+    return (first, chunk) -> {
+      for (int cell = (int) first; chunk.hasRemaining(); cell++) {
+        put(chunk, op.target().type(), cells[cell]);
+      }
+    };
+  }
+
+  @Override
+  public Writer writer(Op.Download op) {
+    double[] cells = results.get(op).cells();
+    return (first, chunk) -> {
+      for (int cell = (int) first; chunk.hasRemaining(); cell++) {
+        cells[cell] = op.source().type() == ElementType.FP32 ? chunk.getFloat() : chunk.getDouble();
+      }
+    };
+  }
+
+  private static void put(ByteBuffer chunk, ElementType type, double value) {
+    if (type == ElementType.FP32) {
+      chunk.putFloat((float) value);
+    } else {
+      chunk.putDouble(value);
+    }
+  }
+
+  private static Indices all(long size) {
+    return Indices.range(0, size);
+  }
+}
