@@ -41,6 +41,19 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- What Spark and Kryo need opened; the tests are too short for the optimizing compiler. -->
+          <argLine>
+            --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
+            --add-opens=java.base/java.nio=ALL-UNNAMED
+            --add-opens=java.base/java.util=ALL-UNNAMED
+            --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+            -Xmx2g -XX:TieredStopAtLevel=1
+          </argLine>
+        </configuration>
+      </plugin>
       <!-- bin/gemmgrid runs on these jars where no Spark is installed. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -1,30 +1,151 @@
 package dev.gemmgrid.io;
 
 import dev.gemmgrid.GemmGridException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 
 /** Reads and writes matrix files on any Hadoop file system. The extension chooses the format. */
 public final class MatrixFiles {
   /** The keys that {@link #open} takes. */
-  public static final Set<String> READ_OPTIONS =
-      Set.of("header", "id-column", "columns", "delimiter", "decimal", "encoding");
+  public static final Set<String> READ_OPTIONS = Set.copyOf(ReadOptions.KEYS);
+
+  private static final double MAX_FILE_BYTES = 4e12;
+  private static final double MAX_FOLDER_BYTES = 1e15;
 
   private MatrixFiles() {}
 
   /** Looks at the head of a file and works out the options not given. */
   public static MatrixInput open(SparkSession session, String path, Map<String, String> options) {
-    throw new GemmGridException("Cannot read " + path + ": unknown format.");
+    ReadOptions given = new ReadOptions(path, options);
+    Location location = Location.of(session, path);
+    try {
+      FileFormat format = inputFormat(location);
+      return switch (format) {
+        case MATRIX_MARKET -> MatrixMarketFile.open(location, given).input(session);
+        case CSV, TSV, TEXT -> CsvFile.open(location, format, given).input(session);
+        case NPY -> NpyFile.open(location, given).input(session);
+        case PARQUET -> ParquetFile.open(session, location, given);
+      };
+    } catch (IOException e) {
+      throw location.cannotRead(e);
+    }
   }
 
   /** Fails if {@link #write} would refuse the path, so that no work is spent first. */
   public static void checkOutput(SparkSession session, String path, boolean overwrite) {
-    throw new GemmGridException("Cannot write " + path + ": unknown format.");
+    Location target = Location.of(session, path);
+    try {
+      outputFormat(target, overwrite);
+      new Staging(target).close();
+    } catch (IOException e) {
+      throw target.cannotWrite(e);
+    }
   }
 
-  /** Writes the whole matrix or nothing. */
+  /** Writes the whole matrix or nothing. An old output stays until the new one is complete. */
   public static void write(MatrixOutput matrix, String path, boolean overwrite) {
-    checkOutput(matrix.session(), path, overwrite);
+    Location target = Location.of(matrix.session(), path);
+    try {
+      FileFormat format = outputFormat(target, overwrite);
+      if (format != FileFormat.MATRIX_MARKET) {
+        checkDenseSize(matrix, target, format);
+      }
+      try (Staging staging = new Staging(target)) {
+        SingleFile file = new SingleFile(target, staging.folder());
+        Path whole =
+            switch (format) {
+              case MATRIX_MARKET -> MatrixMarketWriter.write(matrix, file);
+              case CSV -> CsvWriter.write(matrix, ',', file);
+              case TSV, TEXT -> CsvWriter.write(matrix, '\t', file);
+              case NPY -> NpyWriter.write(matrix, file);
+              case PARQUET -> ParquetWriter.write(matrix, target, staging.folder());
+            };
+        staging.publish(whole, overwrite);
+      }
+    } catch (IOException e) {
+      throw target.cannotWrite(e);
+    }
+  }
+
+  private static FileFormat inputFormat(Location location) throws IOException {
+    if (!location.fileSystem().exists(location.path())) {
+      throw new FileNotFoundException("there is no such file.");
+    }
+    FileFormat format = FileFormat.of(location.path().getName()).orElse(null);
+    if (isFolder(location, location.path())) {
+      if (format != null && format != FileFormat.PARQUET) {
+        throw new IOException("it is a folder, and only Parquet is read from folders.");
+      }
+      return FileFormat.PARQUET;
+    }
+    if (format == null) {
+      throw new IOException("its format is unknown. " + FileFormat.ADVICE);
+    }
+    return format;
+  }
+
+  /** The format to write, if the path can take it. */
+  private static FileFormat outputFormat(Location target, boolean overwrite) throws IOException {
+    Path path = target.path();
+    FileFormat format =
+        FileFormat.of(path.getName())
+            .orElseThrow(() -> new IOException("its format is unknown. " + FileFormat.ADVICE));
+    FileSystem files = target.fileSystem();
+    if (format != FileFormat.PARQUET && isFolder(target, path)) {
+      throw new IOException("it is a folder.");
+    }
+    if (!overwrite && files.exists(path)) {
+      throw new IOException("it exists. Replace it with SaveMode.Overwrite or --overwrite.");
+    }
+    // Object stores have no empty folders, so only a missing local one is a sure mistake.
+    if ("file".equals(path.toUri().getScheme()) && !isFolder(target, path.getParent())) {
+      throw new IOException("there is no folder " + path.getParent().toUri().getPath() + ".");
+    }
+    return format;
+  }
+
+  private static boolean isFolder(Location location, Path path) throws IOException {
+    FileSystem files = location.fileSystem();
+    return files.exists(path) && files.getFileStatus(path).isDirectory();
+  }
+
+  private static void checkDenseSize(MatrixOutput matrix, Location target, FileFormat format)
+      throws IOException {
+    double numbers = (double) matrix.numRows() * (double) matrix.numCols();
+    double bytes = numbers * NpyWriter.typeOf(matrix).bytes();
+    double limit = format == FileFormat.PARQUET ? MAX_FOLDER_BYTES : MAX_FILE_BYTES;
+    // The parts and the joined file exist together, and a number in text takes two bytes or more.
+    double leastSpace = 2 * (format == FileFormat.NPY ? bytes : 2 * numbers);
+    boolean compressed = format == FileFormat.PARQUET || FileFormat.isGzip(target.path().getName());
+    String obstacle;
+    if (bytes > limit) {
+      obstacle = "the limit for this format is " + Words.size(limit);
+    } else if (matrix.numCols() > DenseRow.MAX_LENGTH) {
+      obstacle = "the limit for a row is " + Words.count(DenseRow.MAX_LENGTH, "number");
+    } else if (!compressed && leastSpace > freeBytes(target)) {
+      obstacle =
+          "writing it needs at least %s where %s are free"
+              .formatted(Words.size(leastSpace), Words.size(freeBytes(target)));
+    } else {
+      return;
+    }
+    throw new GemmGridException(
+        "Cannot write %s: a dense matrix of %s takes %s, and %s. A .mtx file holds only the entries that are not zero."
+            .formatted(
+                target.name(),
+                Words.shape(matrix.numRows(), matrix.numCols()),
+                Words.size(bytes),
+                obstacle));
+  }
+
+  private static double freeBytes(Location target) throws IOException {
+    long free = target.fileSystem().getStatus(target.path().getParent()).getRemaining();
+    // File systems that cannot tell report zero.
+    return free > 0 ? (double) free : Double.POSITIVE_INFINITY;
   }
 }

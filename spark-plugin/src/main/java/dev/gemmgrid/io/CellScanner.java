@@ -1,0 +1,147 @@
+package dev.gemmgrid.io;
+
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
+
+/** Steps through the cells of a line. Blanks around a cell are dropped, and quotes are undone. */
+final class CellScanner {
+  /** How many line breaks a record may have inside quotes before a quote counts as stray. */
+  static final int MAX_QUOTED_BREAKS = 100;
+
+  private final byte delimiter;
+  private final boolean blankSeparated;
+  private final Charset charset;
+  private final CharsetDecoder strictDecoder;
+  private byte[] bytes = {};
+  private int at;
+  private int lineEnd;
+  private boolean more;
+  private int start;
+  private int end;
+  private boolean quoted;
+  private boolean unclosed;
+
+  CellScanner(Delimiter delimiter, Charset charset) {
+    this.delimiter = (byte) delimiter.symbol();
+    this.blankSeparated = delimiter.equals(Delimiter.BLANKS);
+    this.charset = charset;
+    this.strictDecoder = charset.newDecoder();
+  }
+
+  /** Starts before the first cell of the reader's line. */
+  void reset(LineReader line) {
+    bytes = line.buffer();
+    lineEnd = line.end();
+    at = skipBlanks(line.start());
+    more = at < lineEnd;
+    unclosed = false;
+  }
+
+  /** Moves past the next cell if it is a bare decimal number, which the parser then holds. */
+  boolean nextNumber(NumberParser numbers) {
+    int past = more ? numbers.scan(bytes, at, lineEnd) : NumberParser.NONE;
+    return past != NumberParser.NONE && endCell(past);
+  }
+
+  /** Moves to the next cell, if there is one. */
+  boolean next() {
+    if (!more) {
+      return false;
+    }
+    start = at;
+    int past = at;
+    if (at < lineEnd && bytes[at] == '"') {
+      past = pastClosingQuote();
+      if (!unclosed && endCell(past)) {
+        quoted = true;
+        start++;
+        end = past - 1;
+        return true;
+      }
+    }
+    while (past < lineEnd && bytes[past] != delimiter && !(blankSeparated && isBlank(past))) {
+      past++;
+    }
+    quoted = false;
+    end = past;
+    while (end > start && isBlank(end - 1)) {
+      end--;
+    }
+    endCell(past);
+    return true;
+  }
+
+  /** Whether the line ended inside quotes. */
+  boolean unclosed() {
+    return unclosed;
+  }
+
+  boolean quoted() {
+    return quoted;
+  }
+
+  /** Whether the cell holds nothing, not even a pair of quotes. */
+  boolean isEmpty() {
+    return start == end && !quoted;
+  }
+
+  /** Whether the cell is a decimal number, which the parser then holds. */
+  boolean isNumber(NumberParser numbers) {
+    return numbers.scan(bytes, start, end) == end;
+  }
+
+  String text() {
+    return unescape(new String(bytes, start, end - start, charset));
+  }
+
+  /** As {@link #text}, for text that must not change on the way in. */
+  String exactText() throws CharacterCodingException {
+    return unescape(strictDecoder.decode(ByteBuffer.wrap(bytes, start, end - start)).toString());
+  }
+
+  private String unescape(String text) {
+    return quoted ? text.replace("\"\"", "\"") : text;
+  }
+
+  private int pastClosingQuote() {
+    int index = at + 1;
+    while (index < lineEnd) {
+      if (bytes[index++] == '"') {
+        if (index == lineEnd || bytes[index] != '"') {
+          return index;
+        }
+        index++;
+      }
+    }
+    unclosed = true;
+    return lineEnd;
+  }
+
+  /** Moves to the start of the following cell, if a cell can end here. */
+  private boolean endCell(int index) {
+    int following = skipBlanks(index);
+    if (following == lineEnd) {
+      more = false;
+    } else if (bytes[following] == delimiter) {
+      following = skipBlanks(following + 1);
+    } else if (!blankSeparated || following == index) {
+      return false;
+    }
+    at = following;
+    return true;
+  }
+
+  private int skipBlanks(int from) {
+    int index = from;
+    while (index < lineEnd && isBlank(index)) {
+      index++;
+    }
+    return index;
+  }
+
+  private boolean isBlank(int index) {
+    return bytes[index] == ' ' || (bytes[index] == '\t' && delimiter != '\t');
+  }
+}

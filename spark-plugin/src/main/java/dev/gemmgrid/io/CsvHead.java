@@ -1,0 +1,150 @@
+package dev.gemmgrid.io;
+
+import dev.gemmgrid.io.CsvLine.Cell;
+import dev.gemmgrid.io.CsvLine.Kind;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The first lines of a delimited file, which show its delimiter and decimal mark. */
+final class CsvHead {
+  private static final int ENOUGH_BYTES = 128 << 10;
+  private static final int ENOUGH_LINES = 8;
+  private static final int MAX_BYTES = 8 << 20;
+  private static final int TYPICAL_LINES = 20;
+
+  private final TextFile file;
+  private final int skipped;
+  private final long offset;
+  private final byte[] bytes;
+
+  CsvHead(TextFile file, int skipped) throws IOException {
+    this.file = file;
+    this.skipped = skipped;
+    try (LineReader lines = file.lines(0, TextFile.END)) {
+      int toSkip = skipped;
+      while (toSkip > 0 && lines.next()) {
+        toSkip--;
+      }
+      offset = lines.nextOffset();
+      ByteArrayOutputStream head = new ByteArrayOutputStream();
+      int count = 0;
+      while (!isEnough(head.size(), count) && lines.next()) {
+        int length = (int) (lines.nextOffset() - lines.offset());
+        head.write(lines.buffer(), lines.start(), length);
+        count += lines.firstSymbol() < 0 ? 0 : 1;
+      }
+      bytes = head.toByteArray();
+    }
+  }
+
+  /** The last lines that hold a number: they are the least likely to be titles. */
+  static List<CsvLine> typical(List<CsvLine> lines) {
+    List<CsvLine> numeric = lines.stream().filter(line -> line.has(Kind.NUMBER)).toList();
+    return numeric.subList(Math.max(0, numeric.size() - TYPICAL_LINES), numeric.size());
+  }
+
+  /** The delimiter that parts the most lines into cells with a number among them. */
+  Delimiter inferDelimiter(Delimiter otherwise) throws IOException {
+    Delimiter best = otherwise;
+    long mostVotes = 0;
+    for (Delimiter candidate : Delimiter.USUAL) {
+      long votes =
+          occurs(candidate)
+              ? typical(lines(candidate)).stream().filter(line -> line.size() > 1).count()
+              : 0;
+      if (votes > mostVotes) {
+        best = candidate;
+        mostVotes = votes;
+      }
+    }
+    return best;
+  }
+
+  /** The mark that some number proves, or else the one that goes with the delimiter. */
+  DecimalMark inferDecimal(Delimiter delimiter, List<CsvLine> body, List<Integer> columns) {
+    Optional<DecimalMark> proved =
+        body.stream()
+            .flatMap(line -> numbers(line, columns).stream())
+            .flatMap(number -> DecimalMark.provedBy(number).stream())
+            .findFirst();
+    if (proved.isPresent()) {
+      return proved.get();
+    }
+    DecimalMark usual = new DecimalMark(delimiter.equals(Delimiter.SEMICOLON) ? ',' : '.', false);
+    for (CsvLine line : body) {
+      for (String number : numbers(line, columns)) {
+        if (!usual.parse(number, new NumberParser(usual.symbol()))) {
+          throw file.location()
+              .error(
+                  line.number(),
+                  Words.quote(number)
+                      + " may be a fraction or have a thousands separator. Give the read option decimal=point or decimal=comma.");
+        }
+      }
+    }
+    return usual;
+  }
+
+  /** The lines that are not blank. */
+  List<CsvLine> lines(Delimiter delimiter) throws IOException {
+    List<CsvLine> lines = new ArrayList<>();
+    CellScanner scanner = new CellScanner(delimiter, file.charset());
+    LineReader reader = new LineReader(file, new ByteArrayInputStream(bytes), offset, TextFile.END);
+    int number = skipped;
+    while (reader.next()) {
+      int first = ++number;
+      List<Cell> cells = cells(scanner, reader);
+      while (scanner.unclosed()
+          && number - first < CellScanner.MAX_QUOTED_BREAKS
+          && reader.extend()) {
+        number++;
+        cells = cells(scanner, reader);
+      }
+      if (!cells.isEmpty()) {
+        lines.add(new CsvLine(first, number, reader.offset(), cells));
+      }
+    }
+    return lines;
+  }
+
+  private static boolean isEnough(int size, int lines) {
+    return (size >= ENOUGH_BYTES && lines >= ENOUGH_LINES)
+        || (size >= MAX_BYTES && lines >= 2)
+        || size >= LineReader.MAX_LINE_BYTES;
+  }
+
+  private static List<String> numbers(CsvLine line, List<Integer> columns) {
+    return columns.stream()
+        .filter(column -> column < line.size() && line.cell(column).kind() == Kind.NUMBER)
+        .map(column -> line.cell(column).text().strip())
+        .toList();
+  }
+
+  private boolean occurs(Delimiter delimiter) {
+    for (byte symbol : bytes) {
+      if (symbol == delimiter.symbol()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private List<Cell> cells(CellScanner scanner, LineReader line) {
+    List<Cell> cells = new ArrayList<>();
+    scanner.reset(line);
+    while (scanner.next()) {
+      if (cells.size() == CsvFile.MAX_COLUMNS) {
+        throw line.error(
+            "the line has more than the limit of %s. Use .npy or Parquet for rows this wide."
+                .formatted(Words.count(CsvFile.MAX_COLUMNS, "cell")));
+      }
+      String text = scanner.text();
+      cells.add(new Cell(text, scanner.quoted(), Kind.of(text)));
+    }
+    return cells;
+  }
+}

@@ -1,0 +1,191 @@
+package dev.gemmgrid.io;
+
+import dev.gemmgrid.GemmGridException;
+import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the rows of delimited text that start in one split. */
+final class CsvRows implements RowReader {
+  private static final int UNUSED = -1;
+
+  private final CsvFile table;
+  private final boolean alone;
+
+  /** False if the comma is both the delimiter and, inside quotes, the decimal mark. */
+  private final boolean numbersEndThemselves;
+
+  private final CellScanner cells;
+  private final NumberParser numbers;
+  private final DenseRow row;
+  private final LineReader lines;
+
+  /** For each of the file's columns, its place in the row. */
+  private final int[] places;
+
+  private Object id = 0L;
+
+  CsvRows(CsvFile table, Splits splits, int split) throws IOException {
+    this.table = table;
+    this.alone = splits.count() == 1;
+    this.numbersEndThemselves = table.decimal().symbol() != table.delimiter().symbol();
+    this.cells = new CellScanner(table.delimiter(), table.file().charset());
+    this.numbers = new NumberParser(table.decimal().symbol());
+    this.row = new DenseRow(table.valueColumns().size(), DataTypes.DoubleType);
+    this.places = new int[table.width()];
+    Arrays.fill(places, UNUSED);
+    for (int place = 0; place < table.valueColumns().size(); place++) {
+      places[table.valueColumns().get(place)] = place;
+    }
+    this.lines = table.file().lines(splits.start(split), splits.end(split));
+  }
+
+  @Override
+  public @Nullable InternalRow next() throws IOException {
+    do {
+      if (!lines.next()) {
+        return null;
+      }
+    } while (isPadding());
+    for (int breaks = 0; !parseLine(); breaks++) {
+      if (!alone) {
+        // Another task may have started inside these quotes.
+        throw lines.error(
+            "a quote is not closed. If the cell goes on in the next line, gzip the file, so that one task reads it.");
+      }
+      if (breaks == CellScanner.MAX_QUOTED_BREAKS || !lines.extend()) {
+        throw lines.error("a quote is not closed.");
+      }
+    }
+    return table.hasIds() ? row.row(id) : row.row();
+  }
+
+  @Override
+  public void close() throws IOException {
+    lines.close();
+  }
+
+  /** Whether the line is blank, or has only delimiters while empty cells mean nothing. */
+  private boolean isPadding() {
+    int first = lines.firstSymbol();
+    if (first >= 0 && first != table.delimiter().symbol()) {
+      return false;
+    }
+    int size = 0;
+    for (cells.reset(lines); cells.next(); size++) {
+      if (!cells.isEmpty()) {
+        return false;
+      }
+    }
+    return table.missing() == null || size < Math.max(2, places.length);
+  }
+
+  /** Fills the row, or returns false if the line ends inside quotes. */
+  private boolean parseLine() {
+    UnsafeArrayData values = row.values();
+    cells.reset(lines);
+    for (int column = 0; column < places.length; column++) {
+      int place = places[column];
+      if (place != UNUSED && numbersEndThemselves && cells.nextNumber(numbers)) {
+        values.setDouble(place, numbers.value());
+      } else if (!cells.next()) {
+        throw ragged();
+      } else if (cells.unclosed()) {
+        return false;
+      } else if (place != UNUSED) {
+        values.setDouble(place, unusualValue(column));
+      } else if (column == table.idColumn()) {
+        id = id(column);
+      }
+    }
+    while (cells.next()) {
+      if (!cells.isEmpty()) {
+        throw ragged();
+      }
+    }
+    return true;
+  }
+
+  private double unusualValue(int column) {
+    if (cells.isNumber(numbers)) {
+      return numbers.value();
+    }
+    String text = cells.text().strip();
+    if (table.decimal().parse(text, numbers)) {
+      return numbers.value();
+    }
+    if (!CsvLine.marksMissing(text)) {
+      throw error(
+          column,
+          "holds %s, which is not a number. %s".formatted(Words.quote(text), advice(column, text)));
+    }
+    Double missing = table.missing();
+    if (missing == null) {
+      throw error(
+          column,
+          "%s. Give the read option missing=nan or missing=zero, or leave the column out with columns."
+              .formatted(text.isEmpty() ? "is empty" : "holds " + Words.quote(text)));
+    }
+    return missing;
+  }
+
+  private String advice(int column, String text) {
+    if (DecimalMark.isNumber(text)) {
+      return "Give the read option decimal=point or decimal=comma, and use one mark throughout.";
+    }
+    if (text.matches("[-+]?\\d[\\d.]*[,;\\h][-+\\d.,;\\h]*")) {
+      return "Correct it, or give the read option delimiter if it is several cells.";
+    }
+    return table.hasIds() || table.width() == 1
+        ? "Correct it, or leave the column out with the read option columns."
+        : "Correct it, leave the column out with the read option columns, or give id-column=%d."
+            .formatted(column);
+  }
+
+  private Object id(int column) {
+    if (cells.isEmpty()) {
+      throw error(column, "holds the ids, but is empty here.");
+    }
+    if (!table.wholeIds()) {
+      try {
+        return UTF8String.fromString(Labels.unguard(cells.exactText()));
+      } catch (CharacterCodingException e) {
+        throw error(
+            column,
+            "holds %s, which is not %s. Give the read option encoding."
+                .formatted(Words.quote(cells.text()), table.file().encoding()));
+      }
+    }
+    Long whole = Labels.asWhole(cells.text());
+    if (whole == null) {
+      throw error(
+          column,
+          "holds the id %s, but the first ids are whole numbers. Give the read option id-column=%d:text."
+              .formatted(Words.quote(cells.text()), column));
+    }
+    return whole;
+  }
+
+  private GemmGridException ragged() {
+    int size = 0;
+    cells.reset(lines);
+    while (cells.next()) {
+      size++;
+    }
+    return lines.error(
+        "%s has %s, but the table has %s."
+            .formatted(
+                Words.quote(lines.text()),
+                Words.count(size, "cell"),
+                Words.count(places.length, "column")));
+  }
+
+  private GemmGridException error(int column, String problem) {
+    return lines.error(ColumnChooser.label(table.names(), column) + " " + problem);
+  }
+}

@@ -1,0 +1,99 @@
+package dev.gemmgrid.io;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.apache.spark.sql.functions.col;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.types.DataTypes;
+
+/** Writes delimited text that reads back as the same matrix with no option given. */
+record CsvWriter(char delimiter, boolean withIds, boolean guardIds, boolean single)
+    implements SingleFile.Encoder {
+
+  static Path write(MatrixOutput matrix, char delimiter, SingleFile file) {
+    List<String> labels = matrix.columnLabels();
+    // An empty first cell is what marks a header whose names could be misread.
+    boolean withIds = matrix.hasRowLabels() || (labels != null && !standAlone(labels));
+    Dataset<Row> rows = matrix.orderedRows();
+    CsvWriter encoder =
+        new CsvWriter(
+            delimiter,
+            withIds,
+            rows.schema().apply(DenseRow.ID).dataType().equals(DataTypes.StringType),
+            matrix.singlePrecision());
+    Stream<String> names =
+        labels != null
+            ? labels.stream().map(CsvWriter::name)
+            : LongStream.range(0, matrix.numCols()).mapToObj(Long::toString);
+    String separator = String.valueOf(delimiter);
+    String header =
+        withIds || labels != null
+            ? names.collect(joining(separator, withIds ? separator : "", "\n"))
+            : "";
+    return file.write(
+        withIds
+            ? rows.select(col(DenseRow.VALUES), col(DenseRow.ID).cast("string"))
+            : rows.select(DenseRow.VALUES),
+        encoder,
+        count -> header.getBytes(UTF_8));
+  }
+
+  @Override
+  public void write(InternalRow row, ByteSink out) throws IOException {
+    ArrayData values = row.getArray(0);
+    int first = 0;
+    if (withIds) {
+      String id = row.getUTF8String(1).toString();
+      out.text(Labels.cell(guardIds ? Labels.guard(id) : id));
+    } else if (countsFromZero(values)) {
+      out.text("0.0"); // A line 0,1,2 would pass for the header that pandas writes.
+      first = 1;
+    }
+    for (int i = first; i < values.numElements(); i++) {
+      if (withIds || i > 0) {
+        out.symbol(delimiter);
+      }
+      out.number(value(values, i));
+    }
+    out.symbol('\n');
+  }
+
+  private double value(ArrayData values, int index) {
+    return single ? values.getFloat(index) : values.getDouble(index);
+  }
+
+  private boolean countsFromZero(ArrayData values) {
+    for (int i = 0; i < values.numElements(); i++) {
+      if (Double.compare(value(values, i), i) != 0) {
+        return false;
+      }
+    }
+    return values.numElements() > 1;
+  }
+
+  /** Whether a line of these names is plainly a header, and of value columns only. */
+  private static boolean standAlone(List<String> labels) {
+    return !ColumnChooser.suggestsIds(labels.get(0))
+        && labels.stream().allMatch(label -> CsvLine.Kind.of(label) == CsvLine.Kind.TEXT)
+        && labels.stream().map(Labels::guard).noneMatch(CsvLine::resemblesNumber);
+  }
+
+  private static String name(String label) {
+    if (Labels.asWhole(label) != null) {
+      return label;
+    }
+    String guarded = Labels.guard(label);
+    return CsvLine.Kind.of(guarded) == CsvLine.Kind.TEXT
+        ? Labels.cell(guarded)
+        : Labels.quoted(guarded);
+  }
+}

@@ -1,0 +1,133 @@
+package dev.gemmgrid.io;
+
+import dev.gemmgrid.GemmGridException;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+
+/** Steps through lines that end in LF, CRLF or CR, showing each as a range of one buffer. */
+final class LineReader implements Closeable {
+  static final int MAX_LINE_BYTES = 64 << 20;
+
+  private final TextFile file;
+  private final InputStream in;
+  private final long stop;
+  private byte[] buffer = new byte[1 << 16];
+  private long bufferOffset;
+  private int filled;
+  private boolean drained;
+  private int start;
+  private int end;
+  private int next;
+
+  /** Reads the lines that start before {@code stop}, from a stream that is at {@code offset}. */
+  LineReader(TextFile file, InputStream in, long offset, long stop) {
+    this.file = file;
+    this.in = in;
+    this.bufferOffset = offset;
+    this.stop = stop;
+  }
+
+  /** Moves to the next line, if there is one. */
+  boolean next() throws IOException {
+    start = next;
+    return nextOffset() < stop && extend();
+  }
+
+  /** Makes the next line part of this one, with the break between them, if there is one. */
+  boolean extend() throws IOException {
+    int at = findBreak(next);
+    // A CR at the end of the buffer may be half of a CRLF.
+    while (!drained && (at == filled || (at == filled - 1 && buffer[at] == '\r'))) {
+      at = findBreak(at - refill());
+    }
+    if (next == filled) {
+      return false;
+    }
+    boolean pair = at + 1 < filled && buffer[at] == '\r' && buffer[at + 1] == '\n';
+    end = at;
+    next = Math.min(filled, at + (pair ? 2 : 1));
+    return true;
+  }
+
+  byte[] buffer() {
+    return buffer;
+  }
+
+  int start() {
+    return start;
+  }
+
+  int end() {
+    return end;
+  }
+
+  long offset() {
+    return bufferOffset + start;
+  }
+
+  long nextOffset() {
+    return bufferOffset + next;
+  }
+
+  String text() {
+    return new String(buffer, start, end - start, file.charset());
+  }
+
+  /** The line's first byte that is not a space or a tab, or -1 if it is blank. */
+  int firstSymbol() {
+    for (int at = start; at < end; at++) {
+      if (buffer[at] != ' ' && buffer[at] != '\t') {
+        return buffer[at] & 0xff;
+      }
+    }
+    return -1;
+  }
+
+  GemmGridException error(String problem) {
+    return file.errorAt(offset(), problem);
+  }
+
+  @Override
+  public void close() throws IOException {
+    in.close();
+  }
+
+  private int findBreak(int from) {
+    int at = from;
+    for (; at + 8 <= filled; at += 8) {
+      long word = EightBytes.at(buffer, at);
+      if (EightBytes.contains(word, '\n') || EightBytes.contains(word, '\r')) {
+        break;
+      }
+    }
+    while (at < filled && buffer[at] != '\n' && buffer[at] != '\r') {
+      at++;
+    }
+    return at;
+  }
+
+  /** Reads more, and returns how far the current line has moved to make room. */
+  private int refill() throws IOException {
+    int shift = start;
+    if (shift > 0) {
+      System.arraycopy(buffer, shift, buffer, 0, filled - shift);
+      bufferOffset += shift;
+      filled -= shift;
+      next -= shift;
+      end -= shift;
+      start = 0;
+    } else if (filled == MAX_LINE_BYTES) {
+      throw error(
+          "the line is longer than the limit of %d MiB. Use .npy or Parquet for rows this wide."
+              .formatted(MAX_LINE_BYTES >> 20));
+    } else if (filled == buffer.length) {
+      buffer = Arrays.copyOf(buffer, 2 * filled);
+    }
+    int count = in.read(buffer, filled, buffer.length - filled);
+    drained = count < 0;
+    filled += Math.max(count, 0);
+    return shift;
+  }
+}

@@ -1,0 +1,79 @@
+package dev.gemmgrid.io;
+
+import dev.gemmgrid.GemmGridException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.Serializable;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.ChecksumFileSystem;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.SerializableConfiguration;
+
+/**
+ * A path with all that a task needs to reach it.
+ *
+ * @param name the path as the user wrote it, for messages
+ * @param path absolute, since executors have other working directories
+ */
+record Location(String name, Path path, Broadcast<SerializableConfiguration> settings)
+    implements Serializable {
+
+  static Location of(SparkSession session, String name) {
+    Configuration settings = session.sessionState().newHadoopConf();
+    try {
+      Path path = new Path(name);
+      return new Location(
+          name,
+          path.getFileSystem(settings).makeQualified(path),
+          JavaSparkContext.fromSparkContext(session.sparkContext())
+              .broadcast(new SerializableConfiguration(settings)));
+    } catch (IOException | RuntimeException e) {
+      throw new GemmGridException(
+          "Cannot use the path " + Words.quote(name) + ": " + e.getMessage(), e);
+    }
+  }
+
+  Configuration configuration() {
+    return settings.value().value();
+  }
+
+  /** The file system, without the layer that keeps a .crc file beside each local file. */
+  FileSystem fileSystem() throws IOException {
+    FileSystem files = path.getFileSystem(configuration());
+    return files instanceof ChecksumFileSystem checked ? checked.getRawFileSystem() : files;
+  }
+
+  FSDataInputStream open() throws IOException {
+    return fileSystem().open(path);
+  }
+
+  /** An error about the file's content. */
+  GemmGridException error(String problem) {
+    return new GemmGridException(name + ": " + problem);
+  }
+
+  GemmGridException error(long line, String problem) {
+    return new GemmGridException(name + ", line " + line + ": " + problem);
+  }
+
+  GemmGridException cannotRead(IOException cause) {
+    return new GemmGridException("Cannot read " + name + ": " + reason(cause), cause);
+  }
+
+  GemmGridException cannotWrite(IOException cause) {
+    return new GemmGridException("Cannot write " + name + ": " + reason(cause), cause);
+  }
+
+  private static String reason(IOException cause) {
+    String reason = cause.getMessage() == null ? "it ends too early" : cause.getMessage();
+    return cause instanceof FileNotFoundException && TaskContext.get() != null
+        ? reason + ". The driver and all executors must see the same file system at this path."
+        : reason;
+  }
+}

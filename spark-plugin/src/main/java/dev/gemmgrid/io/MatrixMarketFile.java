@@ -1,0 +1,89 @@
+package dev.gemmgrid.io;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** An opened Matrix Market file. */
+record MatrixMarketFile(TextFile file, MatrixMarketHeader header) implements Serializable {
+
+  static MatrixMarketFile open(Location location, ReadOptions options) throws IOException {
+    options.allowOnly(FileFormat.MATRIX_MARKET, "encoding");
+    TextFile file = TextFile.open(location, options.encoding());
+    MatrixMarketHeader header = MatrixMarketHeader.read(file);
+    // Tasks allocate what an array's size line claims.
+    if (!header.coordinate() && header.stored() > file.maxCharacters()) {
+      throw location.error(
+          "the size line declares %s, but the file has only %s. It may be truncated."
+              .formatted(
+                  Words.count(header.stored(), "value"), Words.count(file.length(), "byte")));
+    }
+    return new MatrixMarketFile(file, header);
+  }
+
+  MatrixInput input(SparkSession session) {
+    Splits splits = Splits.of(session, file, header.bodyOffset());
+    long[] linesBefore = linesBefore(session, splits);
+    StructType schema =
+        byColumns() ? DenseRow.schema(DataTypes.DoubleType) : MatrixMarketEntries.SCHEMA;
+    Dataset<Row> data =
+        Scan.dataFrame(
+            session,
+            file.location(),
+            splits.count(),
+            schema,
+            split -> reader(splits.start(split), linesBefore[split], linesBefore[split + 1]));
+    String description = file.describe(FileFormat.MATRIX_MARKET) + ", " + header.description();
+    return byColumns()
+        ? new MatrixInput.Rows(data, null, List.of(DenseRow.VALUES), null, true, description)
+        : new MatrixInput.Entries(data, header.numRows(), header.numCols(), description);
+  }
+
+  /** Reads the data lines from number {@code first}, the next at {@code offset}, to {@code end}. */
+  RowReader reader(long offset, long first, long end) throws IOException {
+    MatrixMarketLines lines = new MatrixMarketLines(file, header, offset, first);
+    return byColumns()
+        ? new MatrixMarketColumns(header, lines, end)
+        : new MatrixMarketEntries(header, lines, end);
+  }
+
+  long countDataLines(long from, long to) {
+    try (LineReader lines = file.lines(from, to)) {
+      long count = 0;
+      while (MatrixMarketHeader.nextDataLine(lines)) {
+        count++;
+      }
+      return count;
+    } catch (IOException e) {
+      throw file.location().cannotRead(e);
+    }
+  }
+
+  private boolean byColumns() {
+    return !header.coordinate() && !header.mirrored();
+  }
+
+  /**
+   * How many data lines come before each split, from a quick pass that parses nothing. That places
+   * an array's values, and lets the last split notice lines that are missing.
+   */
+  private long[] linesBefore(SparkSession session, Splits splits) {
+    long[] before = new long[splits.count() + 1];
+    if (splits.count() > 1) {
+      List<Long> counts =
+          Scan.tasks(session, splits.count() - 1)
+              .map(split -> countDataLines(splits.start(split), splits.end(split)))
+              .collect();
+      for (int split = 0; split < counts.size(); split++) {
+        before[split + 1] = before[split] + counts.get(split);
+      }
+    }
+    before[splits.count()] = Long.MAX_VALUE;
+    return before;
+  }
+}

@@ -1,0 +1,37 @@
+package dev.gemmgrid.io;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+
+/** Writes a little-endian {@code .npy} file in C order. */
+record NpyWriter(NpyType type) implements SingleFile.Encoder {
+
+  static NpyType typeOf(MatrixOutput matrix) {
+    return matrix.singlePrecision() ? NpyType.FLOAT32 : NpyType.FLOAT64;
+  }
+
+  static Path write(MatrixOutput matrix, SingleFile file) {
+    NpyType type = typeOf(matrix);
+    return file.write(
+        matrix.orderedRows().select(DenseRow.VALUES),
+        new NpyWriter(type),
+        count -> NpyHeader.encode(type, count, matrix.numCols()));
+  }
+
+  @Override
+  public void write(InternalRow row, ByteSink out) throws IOException {
+    ArrayData values = row.getArray(0);
+    ByteBuffer bytes =
+        ByteBuffer.allocate(values.numElements() * type.bytes()).order(ByteOrder.LITTLE_ENDIAN);
+    if (type == NpyType.FLOAT32) {
+      bytes.asFloatBuffer().put(values.toFloatArray());
+    } else {
+      bytes.asDoubleBuffer().put(values.toDoubleArray());
+    }
+    out.bytes(bytes.array());
+  }
+}

@@ -1,0 +1,187 @@
+package dev.gemmgrid.io;
+
+import static org.apache.spark.sql.functions.array;
+import static org.apache.spark.sql.functions.broadcast;
+import static org.apache.spark.sql.functions.col;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.compat.SparkCompat;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
+
+/** Opens a Parquet file, or a folder of them, with Spark's reader. */
+final class ParquetFile {
+  /** The key, in an array column's metadata, of the labels of its elements. */
+  static final String LABELS = "gemmgrid.columns";
+
+  private static final String BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize";
+  private static final long BATCH_BYTES = 1 << 20;
+  private static final String FILE = "gemmgrid_file";
+  private static final String FIRST_ROW = "gemmgrid_first_row";
+  private static final String POSITION = "gemmgrid_position";
+  private static final Pattern DIGITS = Pattern.compile("\\d+");
+  private static final List<DataType> WHOLE_TYPES =
+      List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
+
+  private ParquetFile() {}
+
+  static MatrixInput open(SparkSession session, Location location, ReadOptions options)
+      throws IOException {
+    options.allowOnly(FileFormat.PARQUET, "id-column", "columns");
+    ParquetFooter footer = ParquetFooter.read(location);
+    Dataset<Row> table = load(withSmallBatches(session, footer), location);
+    List<StructField> fields = List.of(table.schema().fields());
+    List<String> names = List.of(table.columns());
+    ColumnChooser chooser = new ColumnChooser(location, options, names.size(), names);
+    int idColumn = chooser.idColumn(() -> inferIds(location, options, fields, footer));
+    List<Integer> chosen = chooser.valueColumns(idColumn);
+    List<StructField> values = chosen.stream().map(fields::get).toList();
+    checkTypes(location, values);
+
+    String description = "Parquet, " + chooser.describe(idColumn, chosen);
+    String id = null;
+    if (idColumn != ColumnChooser.NO_IDS) {
+      id = names.get(idColumn);
+      if (options.textIds() || WHOLE_TYPES.contains(fields.get(idColumn).dataType())) {
+        table = table.withColumn(id, column(id).cast(options.textIds() ? "string" : "long"));
+      }
+    } else if (table.inputFiles().length > 1) {
+      id = POSITION;
+      table = withPositions(table);
+      description += ", rows in the order of the files' names";
+    }
+
+    List<String> valueNames = values.stream().map(StructField::name).toList();
+    if (!isVector(values.get(0)) && ColumnChooser.arePositions(valueNames)) {
+      Column row = array(valueNames.stream().map(ParquetFile::column).toArray(Column[]::new));
+      table = table.withColumn(valueNames.get(0), row);
+      valueNames = valueNames.subList(0, 1);
+    }
+    Metadata metadata = values.get(0).metadata();
+    List<String> labels =
+        metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
+    return new MatrixInput.Rows(table, id, valueNames, labels, false, description);
+  }
+
+  /** A session like the user's whose batches fit in a core's cache, however wide the rows. */
+  private static SparkSession withSmallBatches(SparkSession session, ParquetFooter footer) {
+    long rows = Math.max(1, BATCH_BYTES / (Double.BYTES * footer.valuesPerRow()));
+    if (rows >= Long.parseLong(session.conf().get(BATCH_ROWS))) {
+      return session;
+    }
+    SparkSession reader = session.newSession();
+    SparkCompat.toJava(session.conf().getAll().iterator())
+        .forEachRemaining(
+            setting -> reader.sessionState().conf().setConfString(setting._1(), setting._2()));
+    reader.conf().set(BATCH_ROWS, rows);
+    return reader;
+  }
+
+  private static Dataset<Row> load(SparkSession session, Location location) {
+    try {
+      // The path is known to exist, so brackets and stars in it are no pattern.
+      return session.read().option("__globPaths__", false).parquet(location.path().toString());
+    } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+      throw new GemmGridException(
+          "Cannot read %s: %s"
+              .formatted(
+                  location.name(), String.valueOf(e.getMessage()).lines().findFirst().orElse("")),
+          e);
+    }
+  }
+
+  private static int inferIds(
+      Location location, ReadOptions options, List<StructField> fields, ParquetFooter footer) {
+    List<Integer> index =
+        IntStream.range(0, fields.size())
+            .filter(column -> footer.indexColumns().contains(fields.get(column).name()))
+            .boxed()
+            .toList();
+    if (index.size() > 1) {
+      throw location.error(
+          "its pandas index has the columns %s. Choose with the read options id-column and columns."
+              .formatted(Words.quote(footer.indexColumns())));
+    }
+    if (index.size() == 1) {
+      return index.get(0);
+    }
+    if (fields.size() == 2 && isVector(fields.get(0)) != isVector(fields.get(1))) {
+      int other = isVector(fields.get(0)) ? 1 : 0;
+      DataType type = fields.get(other).dataType();
+      // Fractions beside a vector are a target to learn, unless they are called ids.
+      boolean fractions = type.equals(DataTypes.DoubleType) || type.equals(DataTypes.FloatType);
+      boolean named = ColumnChooser.suggestsIds(fields.get(other).name());
+      return named || (!fractions && options.columns().isEmpty()) ? other : ColumnChooser.NO_IDS;
+    }
+    boolean textFirst = fields.size() > 1 && fields.get(0).dataType().equals(DataTypes.StringType);
+    return textFirst ? 0 : ColumnChooser.NO_IDS;
+  }
+
+  private static void checkTypes(Location location, List<StructField> values) {
+    if (values.size() == 1 && isVector(values.get(0))) {
+      return;
+    }
+    for (StructField field : values) {
+      if (!(field.dataType() instanceof NumericType)) {
+        throw location.error(
+            "the values must be one array or vector column, or numeric columns, but among %s the column %s is %s. Choose with the read options id-column and columns."
+                .formatted(
+                    Words.quote(values.stream().map(StructField::name).toList()),
+                    Words.quote(field.name()),
+                    field.dataType().simpleString()));
+      }
+    }
+  }
+
+  private static boolean isVector(StructField field) {
+    return field.dataType() instanceof ArrayType || field.dataType() instanceof UserDefinedType;
+  }
+
+  /** Numbers the rows by file name, since Spark deals files to partitions by their size. */
+  private static Dataset<Row> withPositions(Dataset<Row> table) {
+    Column file = col("_metadata.file_path").as(FILE);
+    List<Row> counts = new ArrayList<>(table.select(file).groupBy(FILE).count().collectAsList());
+    counts.sort(Comparator.comparing(count -> sortKey(count.getString(0))));
+    List<Row> firstRows = new ArrayList<>();
+    long first = 0;
+    for (Row count : counts) {
+      firstRows.add(RowFactory.create(count.getString(0), first));
+      first += count.getLong(1);
+    }
+    StructType schema =
+        new StructType().add(FILE, DataTypes.StringType).add(FIRST_ROW, DataTypes.LongType);
+    return table
+        .select(col("*"), file, col("_metadata.row_index").as(POSITION))
+        .join(broadcast(table.sparkSession().createDataFrame(firstRows, schema)), FILE)
+        .withColumn(POSITION, col(POSITION).plus(col(FIRST_ROW)));
+  }
+
+  /** Puts part.2 before part.10. */
+  private static String sortKey(String path) {
+    return DIGITS
+            .matcher(path)
+            .replaceAll(run -> "0".repeat(Math.max(0, 20 - run.group().length())) + run.group())
+        + path;
+  }
+
+  private static Column column(String name) {
+    return col('`' + name.replace("`", "``") + '`');
+  }
+}

@@ -1,0 +1,78 @@
+package dev.gemmgrid.io;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.gemmgrid.GemmGridException;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.parquet.hadoop.metadata.ParquetMetadata;
+import org.apache.parquet.hadoop.util.HadoopInputFile;
+
+/**
+ * What the footer of a data set's largest file says that Spark does not pass on.
+ *
+ * @param indexColumns those that hold a pandas index
+ */
+record ParquetFooter(long valuesPerRow, List<String> indexColumns) {
+
+  static ParquetFooter read(Location location) throws IOException {
+    FileStatus file = largestFile(location);
+    ParquetMetadata footer;
+    try (ParquetFileReader reader =
+        ParquetFileReader.open(HadoopInputFile.fromStatus(file, location.configuration()))) {
+      footer = reader.getFooter();
+    } catch (RuntimeException e) {
+      throw new GemmGridException(
+          "%s: %s is not a Parquet file, or is truncated."
+              .formatted(location.name(), file.getPath().getName()),
+          e);
+    }
+    long rows = 0;
+    long values = 0;
+    for (BlockMetaData group : footer.getBlocks()) {
+      rows += group.getRowCount();
+      values += group.getColumns().stream().mapToLong(ColumnChunkMetaData::getValueCount).sum();
+    }
+    List<String> indexColumns = new ArrayList<>();
+    String pandas = footer.getFileMetaData().getKeyValueMetaData().get("pandas");
+    if (pandas != null) {
+      // An index that only counts the rows is an object here, and has no column.
+      for (JsonNode index : new ObjectMapper().readTree(pandas).path("index_columns")) {
+        if (index.isTextual()) {
+          indexColumns.add(index.asText());
+        }
+      }
+    }
+    return new ParquetFooter(Math.max(1, values / Math.max(1, rows)), indexColumns);
+  }
+
+  /** Of the first folder that has data files. Spark too skips names that start with _ or a dot. */
+  private static FileStatus largestFile(Location location) throws IOException {
+    FileSystem files = location.fileSystem();
+    Deque<FileStatus> pending = new ArrayDeque<>(List.of(files.getFileStatus(location.path())));
+    while (!pending.isEmpty()) {
+      FileStatus next = pending.pop();
+      if (next.isFile()) {
+        return next;
+      }
+      FileStatus[] children =
+          files.listStatus(next.getPath(), path -> !path.getName().matches("\\..*|_[^=]*"));
+      Arrays.sort(children, (a, b) -> Long.compare(size(a), size(b)));
+      Arrays.stream(children).forEach(pending::push);
+    }
+    throw location.error("the folder has no Parquet files.");
+  }
+
+  private static long size(FileStatus status) {
+    return status.isFile() ? status.getLen() : -1;
+  }
+}

@@ -1,0 +1,35 @@
+package dev.gemmgrid.io;
+
+import static org.apache.spark.sql.functions.col;
+
+import java.io.IOException;
+import java.util.List;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.MetadataBuilder;
+
+/** Writes a folder of Parquet files with the columns {@code id} and {@code values}. */
+final class ParquetWriter {
+  private ParquetWriter() {}
+
+  static Path write(MatrixOutput matrix, Location target, Path staging) throws IOException {
+    MetadataBuilder metadata = new MetadataBuilder();
+    List<String> labels = matrix.columnLabels();
+    if (labels != null) {
+      metadata.putStringArray(ParquetFile.LABELS, labels.toArray(String[]::new));
+    }
+    Path folder = new Path(staging, "data");
+    matrix
+        .rows()
+        .select(col(DenseRow.ID), col(DenseRow.VALUES).as(DenseRow.VALUES, metadata.build()))
+        .write()
+        .option("parquet.enable.dictionary", false) // Products seldom repeat a number.
+        .parquet(folder.toString());
+    FileSystem files = target.fileSystem();
+    for (FileStatus checksum : files.listStatus(folder, path -> path.getName().endsWith(".crc"))) {
+      files.delete(checksum.getPath(), false);
+    }
+    return folder;
+  }
+}

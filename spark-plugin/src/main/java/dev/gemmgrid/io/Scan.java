@@ -1,0 +1,87 @@
+package dev.gemmgrid.io;
+
+import dev.gemmgrid.compat.SparkCompat;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the splits of a file into the partitions of a DataFrame, in the file's order. */
+final class Scan {
+  private Scan() {}
+
+  /** Opens a split inside a task. */
+  interface Opener extends Serializable {
+    RowReader open(int split) throws IOException;
+  }
+
+  static Dataset<Row> dataFrame(
+      SparkSession session, Location file, int splits, StructType schema, Opener opener) {
+    JavaRDD<InternalRow> rows = tasks(session, splits).flatMap(split -> rows(file, opener, split));
+    return SparkCompat.dataFrame(session, rows.rdd(), schema);
+  }
+
+  /** The numbers from 0 to before {@code count}, one a partition. */
+  static JavaRDD<Integer> tasks(SparkSession session, int count) {
+    return JavaSparkContext.fromSparkContext(session.sparkContext())
+        .parallelize(IntStream.range(0, count).boxed().toList(), count);
+  }
+
+  private static Iterator<InternalRow> rows(Location file, Opener opener, int split) {
+    TaskContext task = TaskContext.get();
+    RowReader reader;
+    try {
+      reader = opener.open(split);
+    } catch (IOException e) {
+      throw file.cannotRead(e);
+    }
+    TaskCompletionListener closer =
+        finished -> {
+          try {
+            reader.close();
+          } catch (IOException e) {
+            throw file.cannotRead(e);
+          }
+        };
+    task.addTaskCompletionListener(closer);
+    return new Iterator<>() {
+      private @Nullable InternalRow pending;
+      private boolean ended;
+
+      @Override
+      public boolean hasNext() {
+        if (pending == null && !ended) {
+          task.killTaskIfInterrupted();
+          try {
+            pending = reader.next();
+          } catch (IOException e) {
+            throw file.cannotRead(e);
+          }
+          ended = pending == null;
+        }
+        return !ended;
+      }
+
+      @Override
+      public InternalRow next() {
+        InternalRow row = hasNext() ? pending : null;
+        if (row == null) {
+          throw new NoSuchElementException();
+        }
+        pending = null;
+        return row;
+      }
+    };
+  }
+}

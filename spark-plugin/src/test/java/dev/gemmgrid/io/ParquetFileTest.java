@@ -1,0 +1,122 @@
+package dev.gemmgrid.io;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertSame;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+import org.apache.parquet.example.data.Group;
+import org.apache.parquet.example.data.simple.SimpleGroup;
+import org.apache.parquet.hadoop.example.ExampleParquetWriter;
+import org.apache.parquet.io.LocalOutputFile;
+import org.apache.parquet.schema.MessageType;
+import org.apache.parquet.schema.MessageTypeParser;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+
+class ParquetFileTest extends FileTestBase {
+  private static final String BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize";
+
+  @Test
+  void aLoneArrayCountsByPosition() {
+    MatrixInput.Rows input = read("select array(1.5f, 2f) as x", "");
+    assertNull(input.idColumn());
+    assertEquals(List.of("x"), input.valueColumns());
+    assertSame(SPARK, input.data().sparkSession());
+  }
+
+  @Test
+  void theColumnBesideAnArrayHoldsIdsWhichBecomeLongs() {
+    MatrixInput.Rows input = read("select array(1d) as x, 7 as `user.id`", "");
+    assertEquals("Parquet, ids in column 1 (\"user.id\"), 1 value column", input.description());
+    assertEquals((Object) 7L, input.data().first().getAs(input.idColumn()));
+  }
+
+  @Test
+  void readsOneColumnAFeature() {
+    MatrixInput.Rows input =
+        read("select 'x' as name, 1 as a, 2d as b, 'cat' as kind", "columns=1-2");
+    assertEquals("name", input.idColumn());
+    assertEquals(List.of("a", "b"), input.valueColumns());
+  }
+
+  @Test
+  void dropsNoColumnUnasked() {
+    assertEquals(
+        "t[1].parquet: the values must be one array or vector column, or numeric columns, but among \"label\", \"x\" the column \"x\" is array<double>. Choose with the read options id-column and columns.",
+        errorOf(() -> read("select 1d as label, array(1d) as x", "")));
+  }
+
+  @Test
+  void takesPandasIndexForIdsAndItsMadeUpNamesForPositions() throws IOException {
+    MessageType schema =
+        MessageTypeParser.parseMessageType(
+            "message m { required double 0; required double 1; required int64 key; }");
+    try (var writer =
+        ExampleParquetWriter.builder(new LocalOutputFile(folder.resolve("p.parquet")))
+            .withType(schema)
+            .withExtraMetaData(Map.of("pandas", "{\"index_columns\": [\"key\"]}"))
+            .build()) {
+      Group row = new SimpleGroup(schema).append("0", 1.5).append("1", 2.5).append("key", 9L);
+      writer.write(row);
+    }
+    MatrixInput.Rows input =
+        (MatrixInput.Rows) MatrixFiles.open(SPARK, path("p.parquet"), Map.of());
+    Row row = input.data().select(input.idColumn(), input.valueColumns().get(0)).first();
+    assertEquals(9, row.getLong(0));
+    assertEquals(List.of(1.5, 2.5), row.getList(1));
+  }
+
+  @Test
+  void numbersTheRowsOfSeveralFilesByNameNotBySize() throws IOException {
+    MessageType schema = MessageTypeParser.parseMessageType("message m { required int64 x; }");
+    long next = 0;
+    Files.createDirectory(folder.resolve("set"));
+    for (int part : new int[] {1, 2, 10}) {
+      try (var writer =
+          ExampleParquetWriter.builder(new LocalOutputFile(folder.resolve("set/part." + part)))
+              .withType(schema)
+              .build()) {
+        for (int row = 0; row < 20 * part; row++) {
+          writer.write(new SimpleGroup(schema).append("x", next++));
+        }
+      }
+    }
+    MatrixInput.Rows input = (MatrixInput.Rows) MatrixFiles.open(SPARK, path("set"), Map.of());
+    assertEquals(
+        LongStream.range(0, next).boxed().toList(),
+        input.data().orderBy(input.idColumn()).select("x").as(Encoders.LONG()).collectAsList());
+  }
+
+  @Test
+  void wideRowsGetSmallBatchesInASessionOfTheirOwn() {
+    SPARK.sql("select array_repeat(1d, 16384) as x").write().parquet(path("wide.parquet"));
+    SparkSession user = splitting(12345);
+    SparkSession reader =
+        ((MatrixInput.Rows) MatrixFiles.open(user, path("wide.parquet"), Map.of()))
+            .data()
+            .sparkSession();
+    assertEquals("8", reader.conf().get(BATCH_ROWS));
+    assertEquals("12345", reader.conf().get("spark.sql.files.maxPartitionBytes"));
+    assertEquals("4096", user.conf().get(BATCH_ROWS));
+  }
+
+  @Test
+  void saysWhenAFileIsNotParquet() throws IOException {
+    save("t.parquet", "1,2\n3,4\n5,6\n7,8\n");
+    assertEquals(
+        "t.parquet: t.parquet is not a Parquet file, or is truncated.",
+        errorOf(() -> MatrixFiles.open(SPARK, path("t.parquet"), Map.of())));
+  }
+
+  private MatrixInput.Rows read(String query, String options) {
+    SPARK.sql(query).write().parquet(path("t[1].parquet"));
+    return (MatrixInput.Rows) MatrixFiles.open(SPARK, path("t[1].parquet"), options(options));
+  }
+}
