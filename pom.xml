@@ -51,6 +51,12 @@
         <artifactId>spark-mllib_2.13</artifactId>
         <version>${spark.version}</version>
       </dependency>
+      <!-- Spark's own dependencies would bring an older library than its scala-reflect needs. -->
+      <dependency>
+        <groupId>org.scala-lang</groupId>
+        <artifactId>scala-library</artifactId>
+        <version>2.13.17</version>
+      </dependency>
       <dependency>
         <groupId>org.junit.jupiter</groupId>
         <artifactId>junit-jupiter</artifactId>
@@ -126,6 +132,7 @@
                   <filter>
                     <artifact>org.bytedeco:cuda</artifact>
                     <includes>
+                      <include>META-INF/maven/**/pom.properties</include>
                       <include>org/bytedeco/cuda/cudart/**</include>
                       <include>org/bytedeco/cuda/cublas/**</include>
                       <include>org/bytedeco/cuda/nccl/**</include>
@@ -140,7 +147,6 @@
                     <artifact>*:*</artifact>
                     <excludes>
                       <exclude>META-INF/MANIFEST.MF</exclude>
-                      <exclude>META-INF/maven/**</exclude>
                       <exclude>META-INF/native-image/**</exclude>
                       <exclude>META-INF/versions/**</exclude>
                     </excludes>

@@ -99,6 +99,49 @@ public final class Indices implements Serializable {
     return new Builder().addAll(this).addRun(NONE, size - size()).build();
   }
 
+  /** The numbers of the runs, ordered by their first values; equal ones keep their order. */
+  public int[] runsAscending() {
+    long[] sorted = firsts.clone();
+    Arrays.sort(sorted);
+    int[] order = new int[sorted.length];
+    int[] placed = new int[sorted.length];
+    for (int run = 0; run < sorted.length; run++) {
+      // Equal values lead a binary search to the same slot, whose count then tells them apart.
+      int found = Arrays.binarySearch(sorted, firsts[run]);
+      if (placed[found] == 0) {
+        int lowest = found;
+        while (lowest > 0 && sorted[lowest - 1] == firsts[run]) {
+          lowest--;
+        }
+        placed[found] = lowest + 1;
+      }
+      order[placed[found]++ - 1] = run;
+    }
+    return order;
+  }
+
+  /** The positions that list the values in ascending order: of a permutation, its inverse. */
+  public Indices positionsAscending() {
+    var positions = new Builder();
+    long highest = NONE;
+    for (int run : runsAscending()) {
+      if (firsts[run] < highest) {
+        // Runs that overlap must be interleaved, value by value.
+        return singles().positionsAscending();
+      }
+      positions.addRun(offset(run), length(run));
+      highest = valueIn(run, ends[run] - 1);
+    }
+    return positions.build();
+  }
+
+  private Indices singles() {
+    long[] values = toArray();
+    long[] counts = new long[values.length];
+    Arrays.setAll(counts, position -> position + 1L);
+    return new Indices(values, counts);
+  }
+
   public long[] toArray() {
     long[] values = new long[Math.toIntExact(size())];
     for (int run = 0; run < runs(); run++) {

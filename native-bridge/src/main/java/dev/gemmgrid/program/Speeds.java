@@ -9,6 +9,16 @@ package dev.gemmgrid.program;
  * @param latency the seconds that a communication takes before its first byte
  */
 public record Speeds(double flops, double hostBytes, double linkBytes, double latency) {
+  /** An H100, with NVLink inside a host and 200 Gb/s between hosts. */
+  public static Speeds gpu(boolean oneHost) {
+    return new Speeds(55e12, 40e9, oneHost ? 200e9 : 25e9, 30e-6);
+  }
+
+  /** Some cores, with Spark's block transfer between ranks. */
+  public static Speeds cpu(int threads) {
+    return new Speeds(10e9 * threads, 4e9, 0.7e9, 1e-3);
+  }
+
   public double seconds(Op op) {
     if (op instanceof Op.Gemm gemm) {
       return gemm.flops() / flops;

@@ -1,0 +1,163 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.GemmGridException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses a plan by cost: a pure function of the product, the machine and what the user forced. */
+public final class Planner {
+  /** A B up to this size is cheap to give to every rank, however small A is. */
+  private static final long SMALL_BYTES = 1 << 20;
+
+  /** A plan, and the lines that tell a user what it is and why. */
+  public record Decision(Plan plan, List<String> explanation) {}
+
+  private final Product product;
+  private final Machine machine;
+  private final Choices choices;
+
+  private Planner(Product product, Machine machine, Choices choices) {
+    this.product = product;
+    this.machine = machine;
+    this.choices = choices;
+  }
+
+  /** Throws a {@link GemmGridException} if what was forced is impossible or nothing fits. */
+  public static Decision decide(Product product, Machine machine, Choices choices) {
+    return new Planner(product, machine, choices).decide();
+  }
+
+  private Decision decide() {
+    Algorithm forced = forcedAlgorithm();
+    List<Candidate> candidates = Stream.of(Algorithm.values()).map(this::bestOnAnyGrid).toList();
+    Candidate chosen =
+        candidates.stream()
+            .filter(c -> forced == null || c.plan().algorithm() == forced)
+            .min(
+                Comparator.comparing((Candidate c) -> obstacle(c) != null)
+                    .thenComparing(c -> forced == null && objection(c) != null)
+                    .thenComparingDouble(Candidate::seconds))
+            .orElseThrow();
+    String obstacle = obstacle(chosen);
+    if (obstacle != null) {
+      throw new GemmGridException(
+          "Cannot multiply %s by %s with algorithm=%s: %s."
+              .formatted(
+                  Sizes.shape(product.m(), product.k()),
+                  Sizes.shape(product.k(), product.n()),
+                  chosen.plan().algorithm(),
+                  obstacle));
+    }
+    return new Decision(chosen.plan(), explain(chosen, candidates, forced != null));
+  }
+
+  private @Nullable Algorithm forcedAlgorithm() {
+    Grid grid = choices.grid();
+    if (grid == null) {
+      return choices.algorithm();
+    }
+    if (choices.algorithm() != null && choices.algorithm() != Algorithm.SUMMA) {
+      throw new GemmGridException(
+          "Only summa has a grid, but algorithm=" + choices.algorithm() + " was given with one.");
+    }
+    if (grid.size() != machine.ranks()) {
+      throw new GemmGridException(
+          "A grid of %s needs %d ranks, but ranks=%d."
+              .formatted(grid, grid.size(), machine.ranks()));
+    }
+    return Algorithm.SUMMA;
+  }
+
+  private Candidate bestOnAnyGrid(Algorithm algorithm) {
+    int ranks = machine.ranks();
+    Stream<Grid> grids;
+    if (algorithm != Algorithm.SUMMA) {
+      grids = Stream.of(new Grid(ranks, 1));
+    } else if (choices.grid() != null) {
+      grids = Stream.of(choices.grid());
+    } else {
+      grids =
+          IntStream.rangeClosed(1, ranks)
+              .filter(cols -> ranks % cols == 0)
+              .mapToObj(cols -> new Grid(ranks / cols, cols));
+    }
+    return grids
+        .map(grid -> new Sizer(product, machine, choices, algorithm, grid).best())
+        .min(
+            Comparator.comparing((Candidate c) -> obstacle(c) != null)
+                .thenComparingDouble(Candidate::seconds)
+                .thenComparingDouble(Candidate::receivedBytes))
+        .orElseThrow();
+  }
+
+  /** Why a candidate cannot run. */
+  private @Nullable String obstacle(Candidate candidate) {
+    if (candidate.plan().algorithm().needsBarrier() && machine.barrierRefusal() != null) {
+      return machine.barrierRefusal();
+    }
+    if (candidate.deviceBytes() > machine.memoryBytes()) {
+      return "a rank needs %s of device memory and has %s"
+          .formatted(Sizes.bytes(candidate.deviceBytes()), Sizes.bytes(machine.memoryBytes()));
+    }
+    return null;
+  }
+
+  /** Why a candidate is only a last resort: it would stop scaling as ranks are added. */
+  private @Nullable String objection(Candidate candidate) {
+    double share = (candidate.bytesOfA() + candidate.bytesOfC()) / machine.ranks();
+    return candidate.plan().algorithm() == Algorithm.BROADCAST
+            && machine.ranks() > 1
+            && candidate.bytesOfB() > Math.max(SMALL_BYTES, share)
+        ? "every rank would hold all of B, which is more than its share of A and C"
+        : null;
+  }
+
+  private List<String> explain(Candidate chosen, List<Candidate> candidates, boolean forced) {
+    Plan plan = chosen.plan();
+    List<String> lines = new ArrayList<>();
+    lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
+    lines.add(
+        "grid:      %s, blocks of %s"
+            .formatted(plan.grid(), Sizes.shape(plan.blockRows(), plan.blockCols())));
+    lines.add(
+        "steps:     %d x %d (strips of %d rows, panels of %d), lookahead %d%s"
+            .formatted(
+                chosen.strips(),
+                chosen.panels(),
+                plan.stripSize(),
+                plan.panelSize(),
+                plan.lookahead(),
+                plan.keepsB() ? ", B stays on the device" : ""));
+    lines.add(
+        "moved:     %s up, %s from other ranks, %s down, for each rank"
+            .formatted(
+                Sizes.bytes(chosen.uploadedBytes()),
+                Sizes.bytes(chosen.receivedBytes()),
+                Sizes.bytes(chosen.downloadedBytes())));
+    lines.add(
+        "memory:    %s of %s on each device"
+            .formatted(Sizes.bytes(chosen.deviceBytes()), Sizes.bytes(machine.memoryBytes())));
+    lines.add("why:       " + (forced ? "forced by an option" : "the lowest estimated time"));
+    candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
+    return lines;
+  }
+
+  private String verdict(Candidate candidate, boolean chosen) {
+    Plan plan = candidate.plan();
+    String name = plan.algorithm() + (plan.algorithm() == Algorithm.SUMMA ? " " + plan.grid() : "");
+    String against = obstacle(candidate) != null ? obstacle(candidate) : objection(candidate);
+    String estimate =
+        String.format(
+            Locale.ROOT,
+            "%.3f s, %s from other ranks",
+            candidate.seconds(),
+            Sizes.bytes(candidate.receivedBytes()));
+    return "  %s %-16s %s"
+        .formatted(chosen ? "*" : " ", name, chosen || against == null ? estimate : against);
+  }
+}
