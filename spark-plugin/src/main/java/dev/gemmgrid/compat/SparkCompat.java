@@ -35,11 +35,11 @@ public final class SparkCompat {
     return (List<Dependency<?>>) callForList(rdd, "dependencies");
   }
 
-  /** Calls a method without arguments that returns a {@code Seq}. */
-  public static List<?> callForList(Object target, String method) {
+  /** Calls a method that returns a {@code Seq}. */
+  public static List<?> callForList(Object target, String method, Object... arguments) {
     List<Object> values = new ArrayList<>();
     scala.collection.Iterator<?> elements =
-        ((scala.collection.Iterable<?>) call(target, method)).iterator();
+        ((scala.collection.Iterable<?>) call(target, method, arguments)).iterator();
     while (elements.hasNext()) {
       values.add(elements.next());
     }

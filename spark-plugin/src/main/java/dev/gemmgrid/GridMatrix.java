@@ -1,0 +1,255 @@
+package dev.gemmgrid;
+
+import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.Lease;
+import dev.gemmgrid.runtime.Output;
+import dev.gemmgrid.runtime.Sources;
+import dev.gemmgrid.runtime.spark.Failures;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * A distributed matrix. It is immutable, and any number of threads may use it.
+ *
+ * <pre>{@code
+ * GridMatrix x = GridMatrix.fromRows(docs, "id", "embedding");
+ * Dataset<Row> projected = x.multiply(GridMatrix.of(spark, weights)).toRows();
+ * }</pre>
+ *
+ * <p><b>When work happens.</b> Building an expression starts nothing. The shape methods and {@link
+ * #explain} may read the sources, once, but never multiply. The output methods compute before they
+ * return, so errors surface there, as a {@link GemmGridException}; later calls reuse the result.
+ *
+ * <p><b>Ids.</b> Each axis has positions, or ids of any orderable type that survive every
+ * operation. On the summed axis, ids meet ids by value. Against positions, whole-number ids are
+ * indices from 0 and a missing one stands for zeros; column names count in their given order.
+ *
+ * <p><b>Numbers.</b> Floats compute in FP32; all other types, and mixed operands, in FP64. NaN and
+ * infinity propagate as in BLAS. A null or a ragged row is an error.
+ */
+public final class GridMatrix implements AutoCloseable {
+  private final Expression expression;
+  private final Lease lease;
+  private volatile boolean closed;
+
+  private GridMatrix(Expression expression) {
+    this.expression = expression;
+    this.lease = expression.lease();
+  }
+
+  /**
+   * A matrix with a row for each row of a DataFrame, counted by position from 0.
+   *
+   * @param valuesColumn an array of any numeric type, or an {@code ml} or {@code mllib} vector
+   */
+  public static GridMatrix fromRows(Dataset<Row> data, String valuesColumn) {
+    return fromRows(data, List.of(valuesColumn));
+  }
+
+  /**
+   * A matrix with a row for each row of a DataFrame, under its id.
+   *
+   * @param valuesColumn an array of any numeric type, or an {@code ml} or {@code mllib} vector
+   */
+  public static GridMatrix fromRows(Dataset<Row> data, String idColumn, String valuesColumn) {
+    return fromRows(data, idColumn, List.of(valuesColumn));
+  }
+
+  /** A matrix of numeric columns, whose names are its column ids. Rows count by position from 0. */
+  public static GridMatrix fromRows(Dataset<Row> data, List<String> valueColumns) {
+    return new GridMatrix(Sources.rows(data, null, valueColumns));
+  }
+
+  /** A matrix of numeric columns, whose names are its column ids, with each row under its id. */
+  public static GridMatrix fromRows(Dataset<Row> data, String idColumn, List<String> valueColumns) {
+    return new GridMatrix(Sources.rows(data, idColumn, valueColumns));
+  }
+
+  /**
+   * A matrix of (row id, column id, value) entries. Repeated pairs are summed, and all other cells
+   * are zero. Its rows and columns are the ids that occur, unless {@link #withShape} says more.
+   */
+  public static GridMatrix fromEntries(
+      Dataset<Row> data, String rowColumn, String colColumn, String valueColumn) {
+    return new GridMatrix(Sources.entries(data, rowColumn, colColumn, valueColumn));
+  }
+
+  /** A matrix with a copy of these rows. */
+  public static GridMatrix of(SparkSession session, double[][] rows) {
+    return new GridMatrix(Sources.local(session, rows));
+  }
+
+  /** A matrix of floats with a copy of these rows. */
+  public static GridMatrix of(SparkSession session, float[][] rows) {
+    return new GridMatrix(Sources.local(session, rows));
+  }
+
+  /** A matrix of doubles, uniform in [-1, 1). One seed gives one matrix on any cluster. */
+  public static GridMatrix random(SparkSession session, long numRows, long numCols, long seed) {
+    return new GridMatrix(Sources.random(session, numRows, numCols, seed));
+  }
+
+  /**
+   * The matrix in a Matrix Market, CSV, TSV, NumPy or Parquet file, by its extension. {@link
+   * #option} takes {@code header}, {@code id-column}, {@code columns}, {@code delimiter}, {@code
+   * decimal} and {@code encoding}; those not given are worked out, and {@link #explain} shows how.
+   */
+  public static GridMatrix read(SparkSession session, String path) {
+    return new GridMatrix(Sources.file(session, path));
+  }
+
+  /** The number of rows: those that are present, or as many as were declared. */
+  public long numRows() {
+    return use(matrix -> matrix.frame().rows().size());
+  }
+
+  /** The number of columns: those that are present, or as many as were declared. */
+  public long numCols() {
+    return use(matrix -> matrix.frame().cols().size());
+  }
+
+  /**
+   * This matrix with a declared shape. Whole-number ids become indices from 0, and absent ones come
+   * out as zeros. An axis of any other kind must have the given size already.
+   */
+  public GridMatrix withShape(long numRows, long numCols) {
+    return new GridMatrix(open().withShape(numRows, numCols));
+  }
+
+  /**
+   * The row ids, on the driver, in the order of {@link #toLocal}: ascending, but names as they were
+   * given. Positions are longs.
+   */
+  public List<Object> rowIds() {
+    return use(matrix -> matrix.frame().rows().all().ids().external());
+  }
+
+  /** The column ids, in the order of a row's values; otherwise as {@link #rowIds}. */
+  public List<Object> colIds() {
+    return use(matrix -> matrix.frame().cols().all().ids().external());
+  }
+
+  /** The transpose. It shares this matrix's data, and costs a product nothing. */
+  public GridMatrix transpose() {
+    return new GridMatrix(open().transpose());
+  }
+
+  /** The product, with this matrix's row ids and the right operand's column ids. */
+  public GridMatrix multiply(GridMatrix right) {
+    return new GridMatrix(open().multiply(right.open()));
+  }
+
+  /**
+   * A copy with an option for the operation that made this matrix: a product or {@link #read}. A
+   * product's keys are the settings without {@code spark.gemmgrid.}, which are their defaults.
+   *
+   * @throws GemmGridException for an unknown key, or a value that the key never takes
+   */
+  public GridMatrix option(String key, String value) {
+    return new GridMatrix(open().withOption(key, value));
+  }
+
+  /** As {@link #option(String, String)}, for a number. */
+  public GridMatrix option(String key, long value) {
+    return option(key, Long.toString(value));
+  }
+
+  /** Prints {@link #explainString}. */
+  public void explain() {
+    System.out.println(explainString());
+  }
+
+  /**
+   * The plan of a product: its device, algorithm, grid, bytes moved and memory, and why. The text
+   * is for people, and may change.
+   */
+  public String explainString() {
+    return use(Expression::explain);
+  }
+
+  /** What ran for this product, which is computed first if it has not been. */
+  public ProductReport report() {
+    return use(matrix -> new ProductReport(matrix.run()));
+  }
+
+  /** An ordinary DataFrame of {@code (id, values)}, in any order. It outlives this matrix. */
+  public Dataset<Row> toRows() {
+    return use(matrix -> new Output(matrix, /* keepsSlabs= */ true).rows());
+  }
+
+  /** An ordinary DataFrame of {@code (row, col, value)}, without zeros. It outlives this matrix. */
+  public Dataset<Row> toEntries() {
+    return use(matrix -> new Output(matrix, /* keepsSlabs= */ true).entries());
+  }
+
+  /** The whole matrix on the driver, in the order of {@link #rowIds} and {@link #colIds}. */
+  public double[][] toLocal() {
+    return corner(Long.MAX_VALUE, Long.MAX_VALUE);
+  }
+
+  /** The top left corner of {@link #toLocal()}, without bringing the rest to the driver. */
+  public double[][] toLocal(int maxRows, int maxCols) {
+    if (maxRows < 0 || maxCols < 0) {
+      throw new GemmGridException("A corner cannot be " + maxRows + " x " + maxCols + ".");
+    }
+    return corner(maxRows, maxCols);
+  }
+
+  /** Writes a new file, in the format that its extension names; for Parquet, a folder. */
+  public void write(String path) {
+    write(path, SaveMode.ErrorIfExists);
+  }
+
+  /**
+   * As {@link #write(String)}. An old file is replaced only once the new one is whole.
+   *
+   * @param mode {@code ErrorIfExists} or {@code Overwrite}
+   */
+  public void write(String path, SaveMode mode) {
+    if (mode != SaveMode.ErrorIfExists && mode != SaveMode.Overwrite) {
+      throw new GemmGridException(
+          "A matrix is written with ErrorIfExists or Overwrite, not " + mode + ".");
+    }
+    boolean overwrite = mode == SaveMode.Overwrite;
+    use(
+        matrix -> {
+          MatrixFiles.checkOutput(matrix.session(), path, overwrite);
+          MatrixFiles.write(new Output(matrix, /* keepsSlabs= */ false), path, overwrite);
+          return path;
+        });
+  }
+
+  /**
+   * Drops this matrix's reference to its data on the executors. Matrices made from it and the
+   * DataFrames it returned have references of their own, which end when they are closed or
+   * garbage-collected. The data goes with the last one.
+   */
+  @Override
+  public void close() {
+    closed = true;
+    lease.close();
+  }
+
+  private double[][] corner(long maxRows, long maxCols) {
+    return use(matrix -> new Output(matrix, /* keepsSlabs= */ false).toArrays(maxRows, maxCols));
+  }
+
+  private Expression open() {
+    if (closed) {
+      throw new GemmGridException("This matrix has been closed.");
+    }
+    return expression;
+  }
+
+  private <T> T use(Function<Expression, T> action) {
+    // A lease of its own, since this matrix may be closed or collected while the action runs.
+    try (Lease unused = open().lease()) {
+      return Failures.unwrapped(() -> action.apply(expression));
+    }
+  }
+}

@@ -1,0 +1,143 @@
+package dev.gemmgrid;
+
+import dev.gemmgrid.algorithm.Plan;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.rank.RankStats;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** What ran when a product was first computed. It is immutable. */
+public final class ProductReport {
+  private final Expression.Run run;
+
+  ProductReport(Expression.Run run) {
+    this.run = run;
+  }
+
+  /** The algorithm, as the option {@code algorithm} names it. */
+  public String algorithm() {
+    return plan().algorithm().toString();
+  }
+
+  /** {@code cuda} or {@code cpu}. */
+  public String backend() {
+    return run.planning().lineup().backend().toString();
+  }
+
+  /** The name of the first rank's device. */
+  public String device() {
+    return run.ranks().get(0).device();
+  }
+
+  /** The arithmetic, as the option {@code precision} names it. */
+  public String precision() {
+    return run.planning().product().type().toString();
+  }
+
+  /** How many ranks shared the work. */
+  public int ranks() {
+    return plan().ranks();
+  }
+
+  /** The rows of the grid of ranks. */
+  public int gridRows() {
+    return plan().grid().rows();
+  }
+
+  /** The columns of the grid of ranks; 1 in any algorithm but SUMMA. */
+  public int gridCols() {
+    return plan().grid().cols();
+  }
+
+  /** One line on why {@code backend=auto} took the CPU, if it did. */
+  public Optional<String> fallbackReason() {
+    return Optional.ofNullable(run.planning().lineup().fallbackReason());
+  }
+
+  /** How many communicators the Spark application had bootstrapped when this report was made. */
+  public long bootstraps() {
+    return run.bootstraps();
+  }
+
+  /** What each rank did, in order. */
+  public List<Rank> perRank() {
+    return run.ranks().stream().map(Rank::new).toList();
+  }
+
+  @Override
+  public String toString() {
+    return String.format(
+        Locale.ROOT,
+        "%s in %s on %d x %s, %.3f s in the slowest rank",
+        algorithm(),
+        precision(),
+        ranks(),
+        device(),
+        perRank().stream().mapToDouble(Rank::seconds).max().orElse(0));
+  }
+
+  private Plan plan() {
+    return run.planning().decision().plan();
+  }
+
+  /** One rank's work. Its lanes run side by side, and are timed by the device. */
+  public static final class Rank {
+    private final RankStats stats;
+
+    private Rank(RankStats stats) {
+      this.stats = stats;
+    }
+
+    /** The executor that it ran on. */
+    public String executorId() {
+      return stats.executorId();
+    }
+
+    /** The time from the operands' slabs to the result's. */
+    public double seconds() {
+      return stats.seconds();
+    }
+
+    /** How long the math lane was busy. */
+    public double mathSeconds() {
+      return stats.timeline().busySeconds(Lane.MATH);
+    }
+
+    /** How long the upload lane was busy. */
+    public double uploadSeconds() {
+      return stats.timeline().busySeconds(Lane.UPLOAD);
+    }
+
+    /** How long the network lane was busy, which includes waiting for other ranks. */
+    public double networkSeconds() {
+      return stats.timeline().busySeconds(Lane.NETWORK);
+    }
+
+    /** How long the download lane was busy. */
+    public double downloadSeconds() {
+      return stats.timeline().busySeconds(Lane.DOWNLOAD);
+    }
+
+    /** The floating-point operations of its GEMMs, padding included. */
+    public double flops() {
+      return stats.flops();
+    }
+
+    /** The bytes from the host to its device. */
+    public long bytesUploaded() {
+      return stats.bytesUploaded();
+    }
+
+    /** The bytes to or from other ranks: of each communication, whichever were more. */
+    public long bytesCommunicated() {
+      return stats.bytesCommunicated();
+    }
+
+    /** The bytes from its device to the host. */
+    public long bytesDownloaded() {
+      return stats.bytesDownloaded();
+    }
+  }
+}

@@ -1,0 +1,43 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.pack.EntrySource;
+import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.store.Store;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Refuses, before it is made, a dense matrix that the executors could not store.
+ *
+ * @param subject what the error says would not fit
+ */
+record Capacity(SparkSession session, String subject) implements EntrySource.SizeCheck {
+  /** Not worth asking the executors about. */
+  private static final double SMALL_BYTES = 1e9;
+
+  @Override
+  public void require(long rows, long cols, ElementType type) {
+    double bytes = (double) rows * cols * type.bytes();
+    String size =
+        "%s would be %s, or %s dense"
+            .formatted(subject, Sizes.shape(rows, cols), Sizes.bytes(bytes));
+    if (cols > Store.MAX_COLS) {
+      throw new GemmGridException(size + ", and the limit is " + Store.MAX_COLS + " columns.");
+    }
+    if (bytes > SMALL_BYTES) {
+      double capacity =
+          Application.of(session.sparkContext())
+              .cluster()
+              .capacityBytes(new Options(session).get(Settings.TIMEOUT));
+      if (bytes > capacity) {
+        throw new GemmGridException(
+            size
+                + ", and the executors have room for "
+                + Sizes.bytes(capacity)
+                + " in memory and on disk.");
+      }
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.io.MatrixInput;
+import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.pack.EntrySource;
+import dev.gemmgrid.runtime.pack.PackInput;
+import dev.gemmgrid.runtime.pack.RowSource;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeSet;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** A matrix in a file. */
+final class FileSource implements Source {
+  private final SparkSession session;
+  private final String path;
+  private final Map<String, String> options;
+  private @Nullable MatrixInput input;
+
+  FileSource(SparkSession session, String path, Map<String, String> options) {
+    this.session = session;
+    this.path = path;
+    this.options = options;
+  }
+
+  private synchronized MatrixInput input() {
+    if (input == null) {
+      input = MatrixFiles.open(session, path, options);
+    }
+    return input;
+  }
+
+  @Override
+  public PackInput open() {
+    if (input() instanceof MatrixInput.Rows rows) {
+      PackInput opened = RowSource.of(rows.data(), rows.idColumn(), rows.valueColumns()).open();
+      List<String> names = rows.columnNames();
+      return names == null ? opened : opened.withCols(Axis.names(names));
+    }
+    return new EntrySource(((MatrixInput.Entries) input()).data(), "row", "col", "value")
+        .open(new Capacity(session, "The rows and columns of " + path + " that have entries"));
+  }
+
+  @Override
+  public Frame adjust(Frame packed) {
+    if (input() instanceof MatrixInput.Entries entries) {
+      return packed.withShape(entries.numRows(), entries.numCols());
+    }
+    return ((MatrixInput.Rows) input()).transposed() ? packed.transpose() : packed;
+  }
+
+  @Override
+  public String description() {
+    return path + ": " + input().description();
+  }
+
+  @Override
+  public Source withOption(String key, String value) {
+    if (!MatrixFiles.READ_OPTIONS.contains(key)) {
+      throw new GemmGridException(
+          "Reading a file has no option \"%s\". Its options are %s."
+              .formatted(key, String.join(", ", new TreeSet<>(MatrixFiles.READ_OPTIONS))));
+    }
+    Map<String, String> all = new HashMap<>(options);
+    all.put(key, value);
+    return new FileSource(session, path, all);
+  }
+}

@@ -1,0 +1,34 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.runtime.axis.Axis;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that is known of a matrix without its numbers.
+ *
+ * @param transposed whether its columns are the rows of its store
+ * @param usedStoredCols the store's columns that hold anything, if it is known to be finite
+ */
+public record Frame(
+    Axis rows, Axis cols, ElementType type, boolean transposed, @Nullable Indices usedStoredCols) {
+
+  Frame transpose() {
+    return new Frame(/* rows= */ cols, /* cols= */ rows, type, !transposed, usedStoredCols);
+  }
+
+  Frame withShape(long numRows, long numCols) {
+    return new Frame(
+        rows.withSize(numRows, "row"),
+        cols.withSize(numCols, "column"),
+        type,
+        transposed,
+        usedStoredCols);
+  }
+
+  String shape() {
+    return Sizes.shape(rows.size(), cols.size());
+  }
+}

@@ -1,0 +1,265 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.io.MatrixOutput;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.axis.Ids;
+import dev.gemmgrid.runtime.axis.ShuffledIds;
+import dev.gemmgrid.runtime.pack.RowSource;
+import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.spark.RecordShuffle;
+import dev.gemmgrid.runtime.spark.TaskRdd;
+import dev.gemmgrid.runtime.store.Shard;
+import dev.gemmgrid.runtime.store.Store;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** The ways out of a matrix. Those that return numbers compute it first, once. */
+public final class Output implements MatrixOutput {
+  private static final long SMALLEST_PIECE_BYTES = 4 << 20;
+  private static final long LARGEST_PIECE_BYTES = 256 << 20;
+
+  /**
+   * Rows in more stretches than this are too mixed for each task to pick its own from all slabs.
+   */
+  private static final int MOST_RUNS_READ_IN_ORDER = 4096;
+
+  private final Expression matrix;
+  private final Frame frame;
+  private final boolean keepsSlabs;
+
+  /** An output whose DataFrames keep the slabs for as long as they are reachable, or do not. */
+  public Output(Expression matrix, boolean keepsSlabs) {
+    this.matrix = matrix;
+    this.frame = matrix.frame();
+    this.keepsSlabs = keepsSlabs;
+  }
+
+  @Override
+  public SparkSession session() {
+    return matrix.session();
+  }
+
+  @Override
+  public long numRows() {
+    return frame.rows().size();
+  }
+
+  @Override
+  public long numCols() {
+    return frame.cols().size();
+  }
+
+  @Override
+  public boolean singlePrecision() {
+    return frame.type() == ElementType.FP32;
+  }
+
+  @Override
+  public boolean hasRowLabels() {
+    return frame.rows().isLabelled();
+  }
+
+  @Override
+  public @Nullable List<String> columnLabels() {
+    return frame.cols().isLabelled()
+        ? frame.cols().present().ids().external().stream().map(String::valueOf).toList()
+        : null;
+  }
+
+  @Override
+  public Dataset<Row> rows() {
+    requireRowsFit();
+    return rowsOf(frame.rows().hasGaps() ? inOrder(frame.rows().all(), numCols()) : whereStored());
+  }
+
+  @Override
+  public Dataset<Row> orderedRows() {
+    requireRowsFit();
+    Axis rows = frame.rows();
+    if (rows.extent() == null && rows.labels() instanceof ShuffledIds) {
+      return rows().sort("id");
+    }
+    Axis.Listing listing = rows.all();
+    boolean tooMixed =
+        listing.stored().runs() > MOST_RUNS_READ_IN_ORDER && store().bytes() > LARGEST_PIECE_BYTES;
+    return tooMixed ? rows().sort("id") : rowsOf(inOrder(listing, numCols()));
+  }
+
+  /** {@code (row, col, value)} with the ids, without zeros. */
+  public Dataset<Row> entries() {
+    return entriesOf(whereStored(), frame.rows().labels().type(), frame.cols().present());
+  }
+
+  @Override
+  public Dataset<Row> indexedEntries() {
+    Axis.Listing cols = indexed(frame.cols());
+    return entriesOf(inOrder(indexed(frame.rows()), cols.size()), DataTypes.LongType, cols);
+  }
+
+  /** The top left corner, on the driver. */
+  public double[][] toArrays(long maxRows, long maxCols) {
+    long rows = Math.min(maxRows, numRows());
+    long cols = Math.min(maxCols, numCols());
+    requireDriverFits(rows, cols);
+    Unpacker unpacker = unpacker(frame.cols().all().stored().slice(0, cols), null);
+    var pieces = inOrder(frame.rows().all().slice(0, rows), cols);
+    return TaskRdd.ask(
+            session().sparkContext(),
+            "collect",
+            pieces,
+            List.of(store().handles()),
+            double[][].class,
+            unpacker::toArrays)
+        .stream()
+        .flatMap(Arrays::stream)
+        .toArray(double[][]::new);
+  }
+
+  private static Axis.Listing indexed(Axis axis) {
+    Axis.Listing present = axis.present();
+    Indices indices =
+        axis.extent() != null ? present.ids().numbers() : Indices.range(0, present.size());
+    return new Axis.Listing(Ids.whole(DataTypes.LongType, indices), present.stored());
+  }
+
+  private Dataset<Row> rowsOf(List<TaskRdd.Task<Piece>> pieces) {
+    var schema =
+        new StructType()
+            .add("id", frame.rows().labels().type(), false)
+            .add(
+                "values", DataTypes.createArrayType(RowSource.sqlType(frame.type()), false), false);
+    return dataFrame(
+        pieces, schema, unpacker(frame.cols().all().stored(), shuffledIds(pieces))::rows);
+  }
+
+  private Dataset<Row> entriesOf(
+      List<TaskRdd.Task<Piece>> pieces, DataType rowType, Axis.Listing cols) {
+    Ids colIds = cols.ids();
+    var schema =
+        new StructType()
+            .add("row", rowType, false)
+            .add("col", colIds.type(), false)
+            .add("value", RowSource.sqlType(frame.type()), false);
+    Unpacker unpacker = unpacker(cols.stored(), shuffledIds(pieces));
+    return dataFrame(pieces, schema, (piece, task) -> unpacker.entries(piece, colIds, task));
+  }
+
+  private Dataset<Row> dataFrame(
+      List<TaskRdd.Task<Piece>> pieces, StructType schema, TaskRdd.Work<Piece, InternalRow> work) {
+    List<RecordShuffle> shuffles = new ArrayList<>(List.of(store().handles()));
+    ShuffledIds ids = shuffledIds(pieces);
+    if (ids != null) {
+      shuffles.add(ids.shuffle());
+    }
+    var rows =
+        new TaskRdd<>(
+            session().sparkContext(), "unpack", pieces, shuffles, InternalRow.class, work);
+    return SparkCompat.dataFrame(session(), rows, schema);
+  }
+
+  private @Nullable ShuffledIds shuffledIds(List<TaskRdd.Task<Piece>> pieces) {
+    return pieces.stream().anyMatch(piece -> piece.input().ids() == null)
+        ? (ShuffledIds) frame.rows().labels()
+        : null;
+  }
+
+  private Unpacker unpacker(Indices cols, @Nullable ShuffledIds ids) {
+    return new Unpacker(store(), frame.transposed(), cols, ids, keepsSlabs ? matrix.lease() : null);
+  }
+
+  private Store store() {
+    return matrix.stored().store();
+  }
+
+  /** The stored rows, in pieces that each lie on one executor. */
+  private List<TaskRdd.Task<Piece>> whereStored() {
+    if (frame.transposed() || store().cols() == 0) {
+      return inOrder(frame.rows().present(), frame.cols().labels().size());
+    }
+    Map<String, List<Shard>> byExecutor =
+        matrix.stored().shards().stream()
+            .collect(Collectors.groupingBy(Shard::executorId, TreeMap::new, Collectors.toList()));
+    List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
+    long step = pieceRows(store().rows(), store().cols());
+    for (List<Shard> shards : byExecutor.values()) {
+      var builder = new Indices.Builder();
+      shards.forEach(shard -> builder.addAll(shard.positions()));
+      Indices held = builder.build();
+      Indices ascending = held.select(held.positionsAscending());
+      String location =
+          Application.of(session().sparkContext())
+              .cluster()
+              .location(shards.get(0).origin().place().host(), shards.get(0).executorId());
+      for (long first = 0; first < ascending.size(); first += step) {
+        Indices rows = ascending.slice(first, first + step);
+        Ids ids = frame.rows().labels() instanceof Ids known ? known.select(rows) : null;
+        pieces.add(new TaskRdd.Task<>(new Piece(rows, ids), location));
+      }
+    }
+    return pieces;
+  }
+
+  private List<TaskRdd.Task<Piece>> inOrder(Axis.Listing rows, long cols) {
+    List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
+    long step = pieceRows(rows.size(), cols);
+    for (long first = 0; first < rows.size(); first += step) {
+      Axis.Listing part = rows.slice(first, first + step);
+      pieces.add(new TaskRdd.Task<>(new Piece(part.stored(), part.ids()), null));
+    }
+    return pieces;
+  }
+
+  /** One piece a core, unless that makes them very small or very large. */
+  private long pieceRows(long rows, long cols) {
+    long rowBytes = Math.max(1, cols) * frame.type().bytes();
+    long even = Sizes.ceilDiv(rows, session().sparkContext().defaultParallelism());
+    return Math.max(
+        1,
+        Math.min(LARGEST_PIECE_BYTES / rowBytes, Math.max(SMALLEST_PIECE_BYTES / rowBytes, even)));
+  }
+
+  private void requireRowsFit() {
+    // Rows of zeros cost nothing to store, but one task and one array each to give out.
+    double pieces = (double) numRows() * numCols() * frame.type().bytes() / LARGEST_PIECE_BYTES;
+    if (numCols() > Store.MAX_COLS || pieces > 1e6) {
+      throw new GemmGridException(
+          "The matrix is %s, too large for dense rows, whose limits are %d columns and %s. Use toEntries, or write Matrix Market."
+              .formatted(frame.shape(), Store.MAX_COLS, Sizes.bytes(1e6 * LARGEST_PIECE_BYTES)));
+    }
+  }
+
+  private void requireDriverFits(long rows, long cols) {
+    String setting = "spark.driver.maxResultSize";
+    long allowed = JavaUtils.byteStringAsBytes(session().sparkContext().conf().get(setting, "1g"));
+    long heapShare = Runtime.getRuntime().maxMemory() / 3;
+    long limit = allowed > 0 ? Math.min(allowed, heapShare) : heapShare;
+    double bytes = (double) rows * (cols + 2) * Double.BYTES;
+    if (bytes > limit || cols > Store.MAX_COLS) {
+      throw new GemmGridException(
+          "The matrix is %s, or %s, and the limit on the driver is %s (%s). Use toRows, toEntries or write."
+              .formatted(
+                  Sizes.shape(rows, cols),
+                  Sizes.bytes(bytes),
+                  Sizes.bytes((double) limit),
+                  limit == allowed ? setting : "a third of spark.driver.memory"));
+    }
+  }
+}

@@ -1,0 +1,140 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.algorithm.Algorithm;
+import dev.gemmgrid.algorithm.Grid;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.Setting.Values;
+import dev.gemmgrid.runtime.rank.Backend;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.network.util.JavaUtils;
+
+/** Every setting, declared once. {@code docs/settings.md} is generated from these. */
+public final class Settings {
+  private static final int MOST_RANKS = 1 << 15;
+  private static final Values<Optional<Long>> SIZE = Values.between(1, Integer.MAX_VALUE).orAuto();
+  private static final Values<Optional<ElementType>> TYPE =
+      Values.oneOf(ElementType.values()).orAuto();
+  private static final Values<Long> BYTES =
+      new Values<>("a size such as 512m", JavaUtils::byteStringAsBytes);
+
+  static final Setting<Optional<Backend>> BACKEND =
+      new Setting<>(
+          "backend",
+          "auto",
+          Values.oneOf(Backend.values()).orAuto(),
+          "The device. `auto` takes GPUs where there are any, and otherwise says why not; `cuda` never falls back.");
+  static final Setting<Optional<Algorithm>> ALGORITHM =
+      new Setting<>(
+          "algorithm",
+          "auto",
+          Values.oneOf(Algorithm.values()).orAuto(),
+          "`auto` takes the one with the lowest estimated time.");
+  static final Setting<Optional<Long>> RANKS =
+      new Setting<>(
+          "ranks",
+          "auto",
+          Values.between(1, MOST_RANKS).orAuto(),
+          "How many tasks share the product. `auto` is one a GPU, or on the CPU one an executor. Never more than one runs on a GPU.");
+  static final Setting<Optional<Grid>> GRID =
+      new Setting<>(
+          "grid",
+          "auto",
+          new Values<>("rows and columns such as 2x4", Settings::grid).orAuto(),
+          "The grid of ranks. It implies `summa`, and the number of ranks.");
+  static final Setting<Optional<Long>> BLOCK_SIZE =
+      new Setting<>(
+          "block-size",
+          "auto",
+          SIZE,
+          "The edge of the blocks that are dealt to ranks, and the default of `panel-size`.");
+  static final Setting<Optional<Long>> PANEL_SIZE =
+      new Setting<>("panel-size", "auto", SIZE, "How much of the inner axis one GEMM covers.");
+  static final Setting<Optional<Long>> STRIP_SIZE =
+      new Setting<>(
+          "strip-size", "auto", SIZE, "How many rows of the result a rank works on at a time.");
+  static final Setting<Long> LOOKAHEAD =
+      new Setting<>(
+          "lookahead",
+          "2",
+          Values.between(0, 16),
+          "How many steps uploads and communication may run ahead of the math. 0 overlaps nothing.");
+  static final Setting<Optional<ElementType>> PRECISION =
+      new Setting<>(
+          "precision",
+          "auto",
+          TYPE,
+          "The arithmetic. `auto` is `fp32` if both operands hold floats, and otherwise `fp64`.");
+  static final Setting<Optional<ElementType>> RESULT_TYPE =
+      new Setting<>(
+          "result.type",
+          "auto",
+          TYPE,
+          "The type of the result. `auto` is the operands' type, whatever the precision.");
+  static final Setting<Optional<String>> UNMATCHED =
+      new Setting<>(
+          "unmatched",
+          "auto",
+          Values.oneOf(new String[] {"error", "zero"}).orAuto(),
+          "What an id without a partner on the summed axis means. `auto` is `zero` against positions and for `fromEntries`, and otherwise `error`.");
+  static final Setting<Duration> TIMEOUT =
+      new Setting<>(
+          "timeout",
+          "300s",
+          new Values<>("a time such as 90s or 10min", Settings::duration),
+          "How long a rank may make no progress, and a barrier stage may wait for its task slots.");
+
+  static final Setting<Boolean> SHARE_GPU =
+      new Setting<>(
+          "test.share-gpu",
+          "false",
+          Values.oneOf(new Boolean[] {true, false}),
+          "Lets each executor have a rank on the same GPU. NCCL then needs another `NCCL_HOSTID` in each.");
+  static final Setting<Long> SLAB_BYTES =
+      new Setting<>("test.slab-bytes", "32m", BYTES, "The largest slab. Only a session setting.");
+  static final Setting<Long> DRIVER_IDS_BYTES =
+      new Setting<>(
+          "test.driver-ids-bytes",
+          "8m",
+          BYTES,
+          "Row ids beyond this size stay on the executors. Only a session setting.");
+
+  /** Those that {@code option} takes for a product. */
+  static final List<Setting<?>> OF_PRODUCTS =
+      List.of(
+          BACKEND,
+          ALGORITHM,
+          RANKS,
+          GRID,
+          BLOCK_SIZE,
+          PANEL_SIZE,
+          STRIP_SIZE,
+          LOOKAHEAD,
+          PRECISION,
+          RESULT_TYPE,
+          UNMATCHED,
+          TIMEOUT,
+          SHARE_GPU);
+
+  static final List<Setting<?>> OF_SESSIONS = List.of(SLAB_BYTES, DRIVER_IDS_BYTES);
+
+  private Settings() {}
+
+  private static Grid grid(String text) {
+    String[] sides = text.split("\\s*x\\s*", -1);
+    if (sides.length != 2) {
+      throw new IllegalArgumentException();
+    }
+    var side = Values.between(1, MOST_RANKS).parser();
+    return new Grid(side.apply(sides[0]).intValue(), side.apply(sides[1]).intValue());
+  }
+
+  private static Duration duration(String text) {
+    long seconds = JavaUtils.timeStringAsSec(text);
+    if (seconds < 1 || seconds > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException();
+    }
+    return Duration.ofSeconds(seconds);
+  }
+}

@@ -1,0 +1,18 @@
+package dev.gemmgrid.runtime.axis;
+
+import dev.gemmgrid.program.Indices;
+import java.io.Serializable;
+
+/**
+ * The summed axis of a product: for each term, the stored column or row of the left and the right
+ * operand, or {@link Indices#NONE} where that side has zeros.
+ */
+public record Alignment(Indices left, Indices right) implements Serializable {
+  static Alignment identity(long size) {
+    return new Alignment(Indices.range(0, size), Indices.range(0, size));
+  }
+
+  public long size() {
+    return left.size();
+  }
+}

@@ -1,0 +1,41 @@
+package dev.gemmgrid.runtime.pack;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.axis.Axis;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.DataType;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of a source, ready to be packed. */
+public final class PackInput {
+  final RDD<InternalRow> rows;
+  final RowCursor.Format format;
+  final ElementType type;
+  final @Nullable DataType idType;
+  final @Nullable Axis cols;
+
+  /**
+   * Describes a source.
+   *
+   * @param idType null if rows count by position
+   * @param cols null if columns count by position, as many as the rows turn out to have
+   */
+  PackInput(
+      RDD<InternalRow> rows,
+      RowCursor.Format format,
+      ElementType type,
+      @Nullable DataType idType,
+      @Nullable Axis cols) {
+    this.rows = rows;
+    this.format = format;
+    this.type = type;
+    this.idType = idType;
+    this.cols = cols;
+  }
+
+  /** The same rows, with these columns. */
+  public PackInput withCols(Axis labelled) {
+    return new PackInput(rows, format, type, idType, labelled);
+  }
+}

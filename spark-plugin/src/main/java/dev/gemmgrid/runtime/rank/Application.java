@@ -1,0 +1,85 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.runtime.spark.Blocks;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rpc.RpcEnv;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the driver keeps for a Spark application, from its first product to its end. */
+public final class Application {
+  private static final Logger LOG = LoggerFactory.getLogger(Application.class);
+  private static final Map<SparkContext, Application> RUNNING = new HashMap<>();
+
+  final SparkContext context;
+  final Coordinator coordinator;
+
+  /** The messages of ranks on the CPU. */
+  final Blocks mail;
+
+  /** Keeps barrier stages from taking task slots that they could only wait in. */
+  final ReentrantLock barrierTurn = new ReentrantLock(/* fair= */ true);
+
+  private final Cluster cluster;
+  private final Set<String> announced = ConcurrentHashMap.newKeySet();
+
+  private Application(SparkContext context) {
+    this.context = context;
+    this.cluster = new Cluster(context);
+    this.mail = new Blocks(context);
+    this.coordinator =
+        new Coordinator(
+            new Coordinator.Scheduler() {
+              @Override
+              public void kill(long taskId, String reason) {
+                context.killTaskAttempt(taskId, /* interruptThread= */ false, reason);
+              }
+
+              @Override
+              public void cancel(int stageId, String reason) {
+                context.cancelStage(stageId, reason);
+              }
+            });
+    RpcEnv rpcEnv = context.env().rpcEnv();
+    rpcEnv.setupEndpoint(Protocol.ENDPOINT, new CoordinatorEndpoint(rpcEnv, coordinator));
+    context.addSparkListener(new StageWatcher(context, coordinator, this::end));
+  }
+
+  public static Application of(SparkContext context) {
+    synchronized (RUNNING) {
+      return RUNNING.computeIfAbsent(context, Application::new);
+    }
+  }
+
+  public Cluster cluster() {
+    return cluster;
+  }
+
+  /** Logs, once for each, why a product runs on other devices than the user may expect. */
+  public void announce(Lineup lineup) {
+    if (lineup.fallbackReason() != null && announced.add(lineup.fallbackReason())) {
+      LOG.warn("gemmgrid runs on the CPU: {}", lineup.fallbackReason());
+    }
+    if (lineup.note() != null && announced.add(lineup.note())) {
+      LOG.warn("gemmgrid: {}", lineup.note());
+    }
+  }
+
+  /** How many communicators have been bootstrapped. */
+  public long bootstraps() {
+    return coordinator.bootstraps();
+  }
+
+  private void end() {
+    synchronized (RUNNING) {
+      RUNNING.remove(context);
+    }
+    // In local mode the driver is the executor, and its JVM may live on.
+    LocalDevice.closeAll();
+  }
+}

@@ -1,0 +1,154 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.cpu.CpuCollectives;
+import dev.gemmgrid.cuda.NcclCollectives;
+import dev.gemmgrid.program.Collectives;
+import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.Watch;
+import dev.gemmgrid.runtime.rank.Protocol.Reply;
+import dev.gemmgrid.runtime.rank.Protocol.Verdict;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.Serial;
+import dev.gemmgrid.runtime.store.Shard;
+import dev.gemmgrid.runtime.store.SlabLostException;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.TaskKilledException;
+import org.apache.spark.storage.BlockManagerId;
+
+/** A task of the barrier stage: it checks in, joins or keeps a communicator, and does its part. */
+final class BarrierTask {
+  private static final long FIRST_NAP_NANOS = 500_000;
+  private static final long LONGEST_NAP_NANOS = 50_000_000;
+
+  /** What ranks tell each other in a bootstrap. Only rank 0 has an NCCL id. */
+  @SuppressWarnings("ArrayRecordComponent")
+  private record Greeting(int rank, BlockManagerId place, byte[] ncclId) implements Serializable {}
+
+  private final ComputeStage.Spec spec;
+  private final Job job;
+  private final BarrierTaskContext task = BarrierTaskContext.get();
+  private final Protocol driver = new Protocol();
+  private final Protocol.GangId gang;
+
+  BarrierTask(ComputeStage.Spec spec) {
+    this.spec = spec;
+    this.job = spec.job();
+    this.gang = new Protocol.GangId(task.stageId(), task.stageAttemptNumber());
+  }
+
+  Shard run() {
+    String failure = null;
+    boolean fatal = false;
+    try {
+      return runAs(awaitVerdict());
+    } catch (SlabLostException lost) {
+      throw lost.toFetchFailure();
+    } catch (TaskKilledException killed) {
+      throw killed;
+    } catch (RuntimeException e) {
+      fatal = e instanceof GemmGridException || e instanceof Watch.StalledException;
+      failure = e instanceof GemmGridException ? e.getMessage() : describe(e);
+      throw e;
+    } finally {
+      driver.ask(new Protocol.CheckOut(gang, task.taskAttemptId(), failure, fatal));
+    }
+  }
+
+  private static String describe(RuntimeException e) {
+    BlockManagerId here = Blocks.here();
+    boolean worded = e instanceof DeviceException || e instanceof Watch.StalledException;
+    return "A rank on executor %s of host %s failed: %s"
+        .formatted(here.executorId(), here.host(), worded ? e.getMessage() : e);
+  }
+
+  private Verdict awaitVerdict() {
+    BlockManagerId here = Blocks.here();
+    var applicant = new Seating.Applicant(here.host(), here.executorId(), spec.gpusFor(task));
+    for (long nap = FIRST_NAP_NANOS; ; nap = Math.min(LONGEST_NAP_NANOS, nap + nap / 4)) {
+      // No deadline: Spark starts all of a barrier stage's tasks, and the stage ahead has its own.
+      task.killTaskIfInterrupted();
+      Reply reply =
+          driver.ask(
+              new Protocol.CheckIn(
+                  gang,
+                  spec.result().id(),
+                  job.plan().ranks(),
+                  task.taskAttemptId(),
+                  spec.backend(),
+                  job.shareGpu(),
+                  applicant,
+                  LocalDevice.memberships()));
+      if (reply instanceof Verdict verdict) {
+        return verdict;
+      } else if (reply instanceof Protocol.Refusal refusal) {
+        throw new DeviceException(refusal.reason());
+      }
+      LockSupport.parkNanos(nap);
+    }
+  }
+
+  private Shard runAs(Verdict verdict) {
+    Watch watch = RankWork.watch(job, task);
+    boolean alone = verdict.seats().size() == 1;
+    try (LocalDevice local = LocalDevice.take(verdict.seats().get(verdict.rank()), watch)) {
+      boolean succeeded = false;
+      try {
+        var work = new RankWork(job, spec.result(), task);
+        if (verdict.bootstrap()) {
+          local.dropCommunicator();
+          local.keep(verdict.membership(), bootstrap(verdict, local, watch));
+        }
+        Shard shard =
+            work.run(
+                work.product(verdict.seats()),
+                verdict.rank(),
+                local.device(spec.cpuThreads()),
+                alone ? null : local.collectives(),
+                watch);
+        succeeded = true;
+        return shard;
+      } finally {
+        if (!succeeded && !alone) {
+          local.dropCommunicator();
+        }
+      }
+    }
+  }
+
+  private Collectives bootstrap(Verdict verdict, LocalDevice local, Watch watch) {
+    int rank = verdict.rank();
+    int ranks = verdict.seats().size();
+    boolean cuda = spec.backend() == Backend.CUDA;
+    byte[] id = cuda && rank == 0 ? NcclCollectives.uniqueId() : new byte[0];
+    String mine =
+        Base64.getEncoder().encodeToString(Serial.write(new Greeting(rank, Blocks.here(), id)));
+    List<Greeting> greetings =
+        Arrays.stream(task.allGather(mine))
+            .map(text -> Serial.read(Base64.getDecoder().decode(text), Greeting.class))
+            .sorted(Comparator.comparingInt(Greeting::rank))
+            .toList();
+    watch.progress();
+    if (!cuda) {
+      List<BlockManagerId> places = greetings.stream().map(Greeting::place).toList();
+      var transport = new BlockTransport(spec.mail(), verdict.membership().epoch(), rank, places);
+      return new CpuCollectives(transport, rank, ranks);
+    }
+    try {
+      return NcclCollectives.connect(local.cuda(), greetings.get(0).ncclId, rank, ranks, watch);
+    } catch (Watch.StalledException stalled) {
+      throw new GemmGridException(
+          "NCCL could not connect the hosts %s within %d s. If they have several network interfaces, name the one they share in spark.executorEnv.NCCL_SOCKET_IFNAME."
+              .formatted(
+                  verdict.seats().stream().map(Seat::host).distinct().toList(),
+                  job.timeout().toSeconds()),
+          stalled);
+    }
+  }
+}

@@ -1,0 +1,228 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Machine;
+import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.program.Speeds;
+import dev.gemmgrid.runtime.rank.Executors.Executor;
+import dev.gemmgrid.runtime.spark.TaskRdd;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.spark.SparkContext;
+import org.jspecify.annotations.Nullable;
+
+/** The driver's view of an application's executors and their devices. */
+public final class Cluster {
+  /** How long after the application's start more executors are expected to register. */
+  private static final Duration START_UP = Duration.ofSeconds(20);
+
+  private static final Duration STATUS_LAG = Duration.ofSeconds(2);
+  private static final int PROBE_ROUNDS = 3;
+
+  /** The rest is for the CUDA context, cuBLASLt and NCCL. */
+  private static final double USABLE_GPU_MEMORY = 0.9;
+
+  /** The rest is for slabs and for Spark. */
+  private static final double USABLE_HEAP = 0.2;
+
+  /** So that every buffer fits one Java array. */
+  private static final double LARGEST_CPU_MEMORY = 8e9;
+
+  /** What the user asked for; null leaves it open. */
+  public record Request(
+      @Nullable Backend backend, @Nullable Integer ranks, boolean shareGpu, Duration timeout) {}
+
+  private final SparkContext context;
+  private final Executors executors;
+  private final Map<String, Probe> probes = new HashMap<>();
+
+  Cluster(SparkContext context) {
+    this.context = context;
+    this.executors = new Executors(context);
+  }
+
+  /** Chooses the seats: one a GPU, or on the CPU one an executor, unless a count is asked for. */
+  public Lineup lineup(Request request) {
+    Map<Executor, Probe> probed = probe(awaitExecutors(request));
+    String whyNoGpu = request.backend == Backend.CPU ? null : whyNoGpu(probed);
+    if (whyNoGpu != null && request.backend == Backend.CUDA) {
+      throw new GemmGridException("backend=cuda was asked for, but there is no GPU: " + whyNoGpu);
+    }
+    Backend backend =
+        request.backend == Backend.CPU || whyNoGpu != null ? Backend.CPU : Backend.CUDA;
+    int slots = probed.keySet().stream().mapToInt(Executor::slots).sum();
+    if (request.ranks != null && request.ranks > slots && barrierRefusal() == null) {
+      throw new GemmGridException(
+          "%d ranks were requested, but there %s available, and all ranks must run at once. Lower ranks, or add executors%s."
+              .formatted(
+                  request.ranks,
+                  slots == 1 ? "is 1 task slot" : "are " + slots + " task slots",
+                  executors.gpusPerTask() > 0 ? " or GPUs" : " or cores"));
+    }
+    int wanted =
+        request.ranks != null ? request.ranks : backend == Backend.CPU ? probed.size() : slots;
+    List<Seat> seats =
+        Seating.assign(slotsInTurn(probed), backend, request.shareGpu).stream()
+            .filter(Objects::nonNull)
+            .limit(wanted)
+            .sorted(Seat.RANK_ORDER)
+            .toList();
+    String note =
+        request.ranks != null && seats.size() < request.ranks
+            ? "%d ranks were requested, but %d run: one for each %s"
+                .formatted(request.ranks, seats.size(), backend == Backend.CUDA ? "GPU" : "slot")
+            : null;
+    int threads = cpuThreads(seats, probed);
+    return new Lineup(backend, seats, threads, machine(seats, threads, probed), whyNoGpu, note);
+  }
+
+  /** How much the executors could store, in memory and on their disks. */
+  public double capacityBytes(Duration timeout) {
+    Map<String, Long> disks = new HashMap<>();
+    double heaps = 0;
+    for (var entry : probe(awaitExecutors(new Request(null, null, false, timeout))).entrySet()) {
+      disks.merge(entry.getKey().host(), entry.getValue().diskBytes(), Math::max);
+      heaps += entry.getValue().heapBytes() / 2.0;
+    }
+    return heaps + disks.values().stream().mapToDouble(Long::doubleValue).sum();
+  }
+
+  /** Where a task should run to be on a shard's or a seat's executor. */
+  public @Nullable String location(String host, String executorId) {
+    return executors.location(host, executorId);
+  }
+
+  /** Whether an executor of these seats has gone since they were chosen. */
+  public boolean hasLostAny(List<Seat> seats) {
+    List<String> alive = executors.alive().stream().map(Executor::id).toList();
+    return !seats.stream().map(Seat::executorId).allMatch(alive::contains);
+  }
+
+  GpuAccess gpuAccess() {
+    return executors.gpuAccess(executors.alive());
+  }
+
+  private List<Executor> awaitExecutors(Request request) {
+    if (executors.alive().isEmpty()) {
+      // Under dynamic allocation, only a waiting task brings an executor.
+      boolean dynamic = barrierRefusal() != null;
+      if (dynamic) {
+        TaskRdd.ask(context, "wake", TaskRdd.numbered(1), List.of(), Integer.class, (n, task) -> n);
+      }
+      if (executors.await(alive -> !alive.isEmpty(), request.timeout).isEmpty()) {
+        throw new GemmGridException(
+            "No executor has registered within " + request.timeout.toSeconds() + " s.");
+      }
+    }
+    int ranks = Objects.requireNonNullElse(request.ranks, 1);
+    Duration young = START_UP.minusMillis(System.currentTimeMillis() - context.startTime());
+    executors.await(
+        alive ->
+            context.isLocal()
+                || (request.shareGpu
+                        ? alive.size()
+                        : alive.stream().mapToInt(Executor::slots).sum())
+                    >= ranks,
+        young);
+    return executors.await(executors::areAll, STATUS_LAG);
+  }
+
+  /** Asks the executors that are new. One that is too busy to answer is left out this time. */
+  private synchronized Map<Executor, Probe> probe(List<Executor> alive) {
+    GpuAccess access = executors.gpuAccess(alive);
+    for (int round = 0; round < PROBE_ROUNDS; round++) {
+      List<TaskRdd.Task<String>> tasks =
+          alive.stream()
+              .filter(executor -> !probes.containsKey(executor.id()))
+              .map(executor -> new TaskRdd.Task<>("", location(executor.host(), executor.id())))
+              .toList();
+      if (!tasks.isEmpty()) {
+        TaskRdd.ask(
+                context,
+                "probe",
+                tasks,
+                List.of(),
+                Probe.class,
+                (unused, task) -> Probe.ofThisExecutor(access))
+            .forEach(probe -> probes.put(probe.executorId(), probe));
+      }
+    }
+    Map<Executor, Probe> probed = new LinkedHashMap<>();
+    for (Executor executor : executors.alive()) {
+      Probe probe = probes.get(executor.id());
+      if (probe != null) {
+        probed.put(executor, probe);
+      }
+    }
+    if (probed.isEmpty()) {
+      throw new GemmGridException("All executors were lost while the product was being planned.");
+    }
+    return probed;
+  }
+
+  private static @Nullable String whyNoGpu(Map<Executor, Probe> probed) {
+    for (Probe probe : probed.values()) {
+      if (probe.misconfigured()) {
+        throw new GemmGridException("On executor " + probe.executorId() + ": " + probe.whyNoGpu());
+      }
+    }
+    return probed.values().stream().allMatch(probe -> probe.gpus().isEmpty())
+        ? probed.values().iterator().next().whyNoGpu()
+        : null;
+  }
+
+  /** Every executor's first slot, then every second one, and so on, so that ranks spread out. */
+  private static List<Seating.Applicant> slotsInTurn(Map<Executor, Probe> probed) {
+    List<Seating.Applicant> slots = new ArrayList<>();
+    int most = probed.keySet().stream().mapToInt(Executor::slots).max().orElse(0);
+    for (int turn = 0; turn < most; turn++) {
+      for (var entry : probed.entrySet()) {
+        Executor executor = entry.getKey();
+        if (turn < executor.slots()) {
+          slots.add(new Seating.Applicant(executor.host(), executor.id(), entry.getValue().gpus()));
+        }
+      }
+    }
+    return slots;
+  }
+
+  private static int seatsPerExecutor(List<Seat> seats) {
+    return 1 + seats.stream().mapToInt(Seat::index).max().orElseThrow();
+  }
+
+  private static int cpuThreads(List<Seat> seats, Map<Executor, Probe> probed) {
+    int cores = probed.keySet().stream().mapToInt(Executor::cores).min().orElseThrow();
+    return Math.max(1, cores / seatsPerExecutor(seats));
+  }
+
+  private Machine machine(List<Seat> seats, int cpuThreads, Map<Executor, Probe> probed) {
+    List<Gpu> gpus = seats.stream().map(Seat::gpu).filter(Objects::nonNull).toList();
+    int executorCount = (int) seats.stream().map(Seat::executorId).distinct().count();
+    if (gpus.isEmpty()) {
+      long heap = probed.values().stream().mapToLong(Probe::heapBytes).min().orElseThrow();
+      double memory = Math.min(LARGEST_CPU_MEMORY, USABLE_HEAP * heap / seatsPerExecutor(seats));
+      return new Machine(
+          seats.size(), executorCount, memory, Speeds.cpu(cpuThreads), barrierRefusal());
+    }
+    double ranksPerGpu = (double) gpus.size() / gpus.stream().map(Gpu::uuid).distinct().count();
+    long smallest = gpus.stream().mapToLong(Gpu::totalBytes).min().orElseThrow();
+    boolean oneHost = seats.stream().map(Seat::host).distinct().count() == 1;
+    return new Machine(
+        seats.size(),
+        executorCount,
+        USABLE_GPU_MEMORY * smallest / ranksPerGpu,
+        Speeds.gpu(oneHost),
+        barrierRefusal());
+  }
+
+  private @Nullable String barrierRefusal() {
+    return !context.isLocal() && context.conf().getBoolean("spark.dynamicAllocation.enabled", false)
+        ? "it needs a barrier stage, so spark.dynamicAllocation.enabled must be false"
+        : null;
+  }
+}

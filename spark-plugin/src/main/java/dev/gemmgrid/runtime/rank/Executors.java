@@ -1,0 +1,93 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.runtime.spark.TaskRdd;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkContext;
+import org.apache.spark.resource.ResourceInformation;
+import org.apache.spark.status.api.v1.ExecutorSummary;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/** What Spark's scheduler knows of the executors that are alive. */
+final class Executors {
+  private static final Duration POLL = Duration.ofMillis(20);
+
+  /** An executor, and how many tasks it runs at once. */
+  record Executor(String id, String host, int cores, int slots, List<String> gpuAddresses) {}
+
+  private final SparkContext context;
+
+  Executors(SparkContext context) {
+    this.context = context;
+  }
+
+  int slots() {
+    return context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
+  }
+
+  /** Waits until the executors are enough, but no longer than {@code patience}. */
+  List<Executor> await(Predicate<List<Executor>> enough, Duration patience) {
+    long deadline = System.nanoTime() + patience.toNanos();
+    List<Executor> executors = alive();
+    while (!enough.test(executors) && System.nanoTime() < deadline && !context.isStopped()) {
+      LockSupport.parkNanos(POLL.toNanos());
+      executors = alive();
+    }
+    return executors;
+  }
+
+  List<Executor> alive() {
+    if (context.isLocal()) {
+      int cores = slots() * context.conf().getInt("spark.task.cpus", 1);
+      return List.of(new Executor("driver", "localhost", cores, slots(), List.of()));
+    }
+    List<?> ids = SparkCompat.callForList(context, "getExecutorIds");
+    return SparkCompat.callForList(context.statusStore(), "executorList", true).stream()
+        .map(ExecutorSummary.class::cast)
+        .filter(summary -> ids.contains(summary.id()) && summary.totalCores() > 0)
+        .map(this::describe)
+        .sorted(Comparator.comparing(Executor::host).thenComparing(Executor::id))
+        .toList();
+  }
+
+  /** Whether the status store, which lags behind the scheduler, has caught up with it. */
+  boolean areAll(List<Executor> executors) {
+    return context.isLocal()
+        || executors.size() == SparkCompat.callForList(context, "getExecutorIds").size();
+  }
+
+  private Executor describe(ExecutorSummary summary) {
+    Option<ResourceInformation> gpus = summary.resources().get(GpuAccess.RESOURCE);
+    List<String> addresses = gpus.isEmpty() ? List.of() : List.of(gpus.get().addresses());
+    double amount = gpusPerTask();
+    int slots = summary.maxTasks();
+    if (amount > 0) {
+      int byGpus =
+          (int)
+              (amount < 1 ? addresses.size() * Math.floor(1 / amount) : addresses.size() / amount);
+      slots = Math.min(slots, byGpus);
+    }
+    String host = summary.hostPort().replaceFirst(":\\d+$", "");
+    return new Executor(summary.id(), host, summary.totalCores(), slots, addresses);
+  }
+
+  double gpusPerTask() {
+    return context.conf().getDouble("spark.task.resource.gpu.amount", 0);
+  }
+
+  GpuAccess gpuAccess(List<Executor> executors) {
+    return new GpuAccess(
+        executors.stream().collect(Collectors.toMap(Executor::id, Executor::gpuAddresses)),
+        gpusPerTask() >= 1);
+  }
+
+  @Nullable String location(String host, String executorId) {
+    return context.isLocal() ? null : TaskRdd.onExecutor(host, executorId);
+  }
+}

@@ -1,0 +1,50 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.Gpus;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.resource.ResourceInformation;
+
+/**
+ * Which GPUs Spark lets an executor, and a task in it, use.
+ *
+ * @param addresses by executor; one that Spark gave none may use all that it sees
+ * @param exclusive whether Spark gives each task whole GPUs of its own
+ */
+record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) implements Serializable {
+  static final String RESOURCE = "gpu";
+
+  /** The GPUs behind Spark's addresses, or all visible ones if there are no addresses. */
+  static List<Gpu> resolve(List<String> addresses) {
+    List<Gpu> visible = Gpus.visible();
+    if (addresses.isEmpty() || visible.isEmpty()) {
+      return visible;
+    }
+    String mask = System.getenv("CUDA_VISIBLE_DEVICES");
+    return addresses.stream()
+        .map(address -> Gpus.resolve(address, visible, mask))
+        .distinct()
+        .toList();
+  }
+
+  List<Gpu> ofThisExecutor() {
+    return resolve(addresses.getOrDefault(SparkEnv.get().executorId(), List.of()));
+  }
+
+  /** Tasks with fractions of a GPU may all be given the same one, so they may take the others. */
+  List<Gpu> of(TaskContext task) {
+    ResourceInformation given = task.resourcesJMap().get(RESOURCE);
+    if (given == null) {
+      return ofThisExecutor();
+    }
+    List<Gpu> own = resolve(List.of(given.addresses()));
+    return exclusive || !addresses.containsKey(SparkEnv.get().executorId())
+        ? own
+        : Stream.concat(own.stream(), ofThisExecutor().stream()).distinct().toList();
+  }
+}

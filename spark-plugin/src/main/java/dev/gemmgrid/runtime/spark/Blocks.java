@@ -1,0 +1,141 @@
+package dev.gemmgrid.runtime.spark;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.compat.SparkCompat;
+import java.io.IOException;
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.network.buffer.NioManagedBuffer;
+import org.apache.spark.storage.BlockData;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManager;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.BroadcastBlockId;
+import org.apache.spark.storage.StorageLevel;
+import org.apache.spark.util.io.ChunkedByteBuffer;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/**
+ * A set of named byte arrays in the executors' block managers, which count them and spill them.
+ *
+ * <p>They are named as parts of an empty broadcast variable. So one message removes them all, and
+ * Spark's cleaner does that once the driver has lost sight of this object.
+ */
+public final class Blocks implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final long id;
+
+  @SuppressWarnings("UnusedVariable") // Being reachable is its job.
+  private final transient Broadcast<byte[]> anchor;
+
+  public Blocks(SparkContext context) {
+    anchor = context.broadcast(new byte[0], SparkCompat.classTag(byte[].class));
+    id = anchor.id();
+  }
+
+  /** Unique in the application. */
+  public long id() {
+    return id;
+  }
+
+  /** The address of this executor's block manager. */
+  public static BlockManagerId here() {
+    return manager().blockManagerId();
+  }
+
+  public static boolean isHere(BlockManagerId place) {
+    return place.executorId().equals(here().executorId());
+  }
+
+  /** Stores an array on this executor, without copying it. */
+  public void put(String name, byte[] bytes) {
+    var buffer = new ChunkedByteBuffer(ByteBuffer.wrap(bytes));
+    if (!manager()
+        .putBytes(
+            block(name),
+            buffer,
+            StorageLevel.MEMORY_AND_DISK_SER(),
+            /* tellMaster= */ false,
+            SparkCompat.classTag(byte[].class))) {
+      throw new GemmGridException(
+          "Executor %s has no room for %d more bytes, in memory or under spark.local.dir."
+              .formatted(here().executorId(), bytes.length));
+    }
+  }
+
+  /** Stores an array on any executor. */
+  public void send(BlockManagerId place, String name, byte[] bytes) throws IOException {
+    if (isHere(place)) {
+      put(name, bytes);
+      return;
+    }
+    manager()
+        .blockTransferService()
+        .uploadBlockSync(
+            place.host(),
+            place.port(),
+            place.executorId(),
+            block(name),
+            new NioManagedBuffer(ByteBuffer.wrap(bytes)),
+            StorageLevel.MEMORY_AND_DISK_SER(),
+            SparkCompat.classTag(byte[].class));
+  }
+
+  /** An array on this executor, which must not be changed, or null if it is not there. */
+  public byte @Nullable [] get(String name) {
+    BlockManager manager = manager();
+    Option<BlockData> data = manager.getLocalBytes(block(name));
+    if (data.isEmpty()) {
+      return null;
+    }
+    try {
+      return array(data.get().toByteBuffer());
+    } finally {
+      // Nothing else would release a lock taken off the task's thread. The array outlives it.
+      manager.releaseLockAndDispose(block(name), data.get(), Option.empty());
+    }
+  }
+
+  /** An array on another executor. Throws whatever Spark's block transfer does if it is gone. */
+  public byte[] fetch(BlockManagerId place, String name) throws IOException {
+    return array(
+        manager()
+            .blockTransferService()
+            .fetchBlockSync(
+                place.host(), place.port(), place.executorId(), block(name).name(), null)
+            .nioByteBuffer());
+  }
+
+  /** Removes an array from this executor; one that was {@code sent} is known to the master. */
+  public void remove(String name, boolean sent) {
+    manager().removeBlock(block(name), /* tellMaster= */ sent);
+  }
+
+  /** Removes all arrays from all executors, in the background. On the driver. */
+  public void removeAll() {
+    manager().master().removeBroadcast(id, /* removeFromMaster= */ true, /* blocking= */ false);
+  }
+
+  @SuppressWarnings("ByteBufferBackingArray") // Only an array that is exactly the content.
+  private static byte[] array(ByteBuffer buffer) {
+    if (buffer.hasArray() && buffer.array().length == buffer.remaining()) {
+      return buffer.array();
+    }
+    byte[] bytes = new byte[buffer.remaining()];
+    buffer.get(bytes);
+    return bytes;
+  }
+
+  private BlockId block(String name) {
+    return new BroadcastBlockId(id, name);
+  }
+
+  private static BlockManager manager() {
+    return SparkEnv.get().blockManager();
+  }
+}

@@ -1,0 +1,96 @@
+package dev.gemmgrid.runtime.spark;
+
+import dev.gemmgrid.compat.SparkCompat;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.ShuffledRDD;
+import org.apache.spark.serializer.JavaSerializer;
+import scala.Tuple2;
+
+/**
+ * A shuffle of small records about the data, not of the data. It is enough for Spark to track
+ * lineage and rerun the stage, and it ends a barrier stage's hold on what follows.
+ */
+public final class RecordShuffle implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** The kinds of record, which are read separately. */
+  public enum Channel {
+    HANDLES,
+    IDS
+  }
+
+  /** What a task of the writing stage emits. */
+  public record Entry(Channel channel, Serializable value) {}
+
+  private final ShuffleDependency<?, ?, ?> dependency;
+
+  public RecordShuffle(JavaRDD<Entry> entries) {
+    JavaPairRDD<Integer, byte[]> pairs =
+        entries.mapToPair(entry -> new Tuple2<>(key(entry.channel), Serial.write(entry.value)));
+    var shuffled =
+        new ShuffledRDD<Integer, byte[], byte[]>(
+            pairs.rdd(),
+            new HashPartitioner(Channel.values().length),
+            SparkCompat.classTag(Integer.class),
+            SparkCompat.classTag(byte[].class),
+            SparkCompat.classTag(byte[].class));
+    shuffled.setSerializer(new JavaSerializer(SparkEnv.get().conf()));
+    dependency = (ShuffleDependency<?, ?, ?>) SparkCompat.dependencies(shuffled).get(0);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // Never stored beyond the application.
+  private static int key(Channel channel) {
+    return channel.ordinal();
+  }
+
+  ShuffleDependency<?, ?, ?> dependency() {
+    return dependency;
+  }
+
+  public int id() {
+    return dependency.shuffleId();
+  }
+
+  /** The records of all writing tasks, in any order. */
+  public <T> List<T> read(Channel channel, Class<T> type, TaskContext context) {
+    return read(channel, 0, Integer.MAX_VALUE, type, context);
+  }
+
+  /** The records of the writing tasks {@code from} up to {@code to}, in any order. */
+  public <T> List<T> read(Channel channel, int from, int to, Class<T> type, TaskContext context) {
+    var records =
+        SparkEnv.get()
+            .shuffleManager()
+            .<Integer, byte[]>getReader(
+                dependency.shuffleHandle(),
+                from,
+                to,
+                key(channel),
+                key(channel) + 1,
+                context,
+                context.taskMetrics().createTempShuffleReadMetrics())
+            .read();
+    List<T> values = new ArrayList<>();
+    while (records.hasNext()) {
+      values.add(Serial.read(records.next()._2(), type));
+    }
+    return values;
+  }
+
+  /** Makes Spark run the writing stage again, should a job need it. On the driver. */
+  public void invalidate() {
+    var tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+    if (tracker.containsShuffle(id())) {
+      tracker.unregisterAllMapAndMergeOutput(id());
+    }
+  }
+}

@@ -1,0 +1,92 @@
+package dev.gemmgrid.runtime.store;
+
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.Serial;
+import java.lang.ref.SoftReference;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Opens the slabs of one shard, here or on another executor, for any number of threads. */
+final class ShardReader {
+  private final Store store;
+  private final Shard shard;
+  private final long[] slabEnds;
+  private final Slab[] slabs;
+  private volatile long @Nullable [] order;
+
+  /** One that was fetched or read from disk is kept for as long as the heap has room. */
+  private static final class Slab {
+    volatile SoftReference<byte @Nullable []> bytes = new SoftReference<>(null);
+  }
+
+  ShardReader(Store store, Shard shard) {
+    this.store = store;
+    this.shard = shard;
+    this.slabEnds = shard.slabEnds().toArray();
+    this.slabs = new Slab[slabEnds.length];
+    Arrays.setAll(slabs, number -> new Slab());
+  }
+
+  boolean reordered() {
+    return shard.reordered();
+  }
+
+  /** Which of the stored rows is the shard's position number {@code index}. */
+  long storedRow(long index) {
+    if (!shard.reordered()) {
+      return index;
+    }
+    long[] rows = order;
+    return (rows != null ? rows : loadOrder())[(int) index];
+  }
+
+  private synchronized long[] loadOrder() {
+    if (order == null) {
+      order = Serial.read(load(shard.origin().orderName()), Indices.class).toArray();
+    }
+    return order;
+  }
+
+  int slabOf(long storedRow) {
+    int found = Arrays.binarySearch(slabEnds, storedRow);
+    return found >= 0 ? found + 1 : -found - 1;
+  }
+
+  long slabStart(int slab) {
+    return slab == 0 ? 0 : slabEnds[slab - 1];
+  }
+
+  byte[] bytes(int number) {
+    Slab slab = slabs[number];
+    byte[] bytes = slab.bytes.get();
+    if (bytes != null) {
+      return bytes;
+    }
+    synchronized (slab) {
+      bytes = slab.bytes.get();
+      if (bytes == null) {
+        bytes = load(shard.origin().slabName(number));
+        slab.bytes = new SoftReference<>(bytes);
+      }
+      return bytes;
+    }
+  }
+
+  private byte[] load(String name) {
+    Shard.Origin origin = shard.origin();
+    byte[] bytes;
+    try {
+      bytes =
+          Blocks.isHere(origin.place())
+              ? store.blocks().get(name)
+              : store.blocks().fetch(origin.place(), name);
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      throw new SlabLostException(store.handles().id(), origin, name, failure);
+    }
+    if (bytes == null) {
+      throw new SlabLostException(store.handles().id(), origin, name, null);
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,57 @@
+package dev.gemmgrid.runtime.store;
+
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.Serial;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskFailureListener;
+
+/** Stores the slabs of one task attempt, and removes them again if that attempt fails. */
+public final class ShardWriter {
+  private static final long LARGEST_SLAB_BYTES = 32 << 20;
+  private static final long ARRAY_HEADER_BYTES = 64;
+
+  private final Blocks blocks;
+  private final Shard.Origin origin;
+  private final long slabBytes;
+  private final Queue<String> written = new ConcurrentLinkedQueue<>();
+
+  /** A writer whose slabs take at most {@code slabLimit} bytes, unless one row takes more. */
+  public ShardWriter(Blocks blocks, long slabLimit, TaskContext task) {
+    this.blocks = blocks;
+    this.origin = Shard.Origin.of(task);
+    // Just under a whole number of G1's regions: such an array is never copied by a collection.
+    long fitting = Long.highestOneBit(Runtime.getRuntime().maxMemory() / 256);
+    this.slabBytes =
+        Math.min(slabLimit, Math.min(LARGEST_SLAB_BYTES, fitting) - ARRAY_HEADER_BYTES);
+    TaskFailureListener cleanUp =
+        (context, failure) -> written.forEach(name -> blocks.remove(name, /* sent= */ false));
+    task.addTaskFailureListener(cleanUp);
+  }
+
+  public Shard.Origin origin() {
+    return origin;
+  }
+
+  /** How many rows a full slab holds. */
+  public int slabRows(int rowBytes) {
+    return (int) Math.max(1, slabBytes / Math.max(1, rowBytes));
+  }
+
+  /** Any thread may call it. */
+  public void putSlab(int slab, byte[] rows) {
+    put(origin.slabName(slab), rows);
+  }
+
+  /** Says, for each of the shard's positions, which of the stored rows it is. */
+  public void putOrder(Indices order) {
+    put(origin.orderName(), Serial.write(order));
+  }
+
+  private void put(String name, byte[] bytes) {
+    written.add(name);
+    blocks.put(name, bytes);
+  }
+}

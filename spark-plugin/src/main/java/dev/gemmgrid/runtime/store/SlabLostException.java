@@ -1,0 +1,32 @@
+package dev.gemmgrid.runtime.store;
+
+import dev.gemmgrid.runtime.spark.Failures;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.jspecify.annotations.Nullable;
+
+/** A slab is not where its handle says. Any thread may throw it. */
+public final class SlabLostException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final int shuffleId;
+  private final Shard.Origin origin;
+
+  SlabLostException(int shuffleId, Shard.Origin origin, String name, @Nullable Throwable cause) {
+    super("Block " + name + " is gone from executor " + origin.place().executorId(), cause);
+    this.shuffleId = shuffleId;
+    this.origin = origin;
+  }
+
+  /** Throws what makes Spark rerun the stage that stored the slab. Only on the task's thread. */
+  public RuntimeException toFetchFailure() {
+    throw Failures.undeclared(
+        new FetchFailedException(
+            origin.shuffleServer(),
+            shuffleId,
+            origin.attempt(),
+            origin.partition(),
+            0,
+            getMessage(),
+            this));
+  }
+}
