@@ -2,6 +2,7 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.GemmGridException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -13,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 public final class Planner {
   /** A B up to this size is cheap to give to every rank, however small A is. */
   private static final long SMALL_BYTES = 1 << 20;
+
+  // Estimates closer than this say nothing.
+  private static final double TIE_SHARE = 0.02;
+  private static final double TIE_SECONDS = 0.002;
 
   /** A plan, and the lines that tell a user what it is and why. */
   public record Decision(Plan plan, List<String> explanation) {}
@@ -36,13 +41,10 @@ public final class Planner {
     Algorithm forced = forcedAlgorithm();
     List<Candidate> candidates = Stream.of(Algorithm.values()).map(this::bestOnAnyGrid).toList();
     Candidate chosen =
-        candidates.stream()
-            .filter(c -> forced == null || c.plan().algorithm() == forced)
-            .min(
-                Comparator.comparing((Candidate c) -> obstacle(c) != null)
-                    .thenComparing(c -> forced == null && objection(c) != null)
-                    .thenComparingDouble(Candidate::seconds))
-            .orElseThrow();
+        best(
+            candidates.stream()
+                .filter(c -> forced == null || c.plan().algorithm() == forced)
+                .toList());
     String obstacle = obstacle(chosen);
     if (obstacle != null) {
       throw new GemmGridException(
@@ -86,12 +88,23 @@ public final class Planner {
               .filter(cols -> ranks % cols == 0)
               .mapToObj(cols -> new Grid(ranks / cols, cols));
     }
-    return grids
-        .map(grid -> new Sizer(product, machine, choices, algorithm, grid).best())
+    return best(
+        grids.map(grid -> new Sizer(product, machine, choices, algorithm, grid).best()).toList());
+  }
+
+  /** The fastest or, of those that are about as fast, the one that moves least between ranks. */
+  private Candidate best(List<Candidate> candidates) {
+    Comparator<Candidate> byStanding =
+        Comparator.comparing((Candidate c) -> obstacle(c) != null)
+            .thenComparing(c -> objection(c) != null);
+    Candidate fastest =
+        Collections.min(candidates, byStanding.thenComparingDouble(Candidate::seconds));
+    return candidates.stream()
+        .filter(c -> byStanding.compare(c, fastest) == 0)
+        .filter(c -> c.seconds() <= fastest.seconds() * (1 + TIE_SHARE) + TIE_SECONDS)
         .min(
-            Comparator.comparing((Candidate c) -> obstacle(c) != null)
-                .thenComparingDouble(Candidate::seconds)
-                .thenComparingDouble(Candidate::receivedBytes))
+            Comparator.comparingDouble(Candidate::receivedBytes)
+                .thenComparingDouble(Candidate::seconds))
         .orElseThrow();
   }
 
@@ -142,7 +155,11 @@ public final class Planner {
     lines.add(
         "memory:    %s of %s on each device"
             .formatted(Sizes.bytes(chosen.deviceBytes()), Sizes.bytes(machine.memoryBytes())));
-    lines.add("why:       " + (forced ? "forced by an option" : "the lowest estimated time"));
+    lines.add(
+        "why:       "
+            + (forced
+                ? "forced by an option"
+                : "the lowest estimated time; near ties go to the least traffic"));
     candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
     return lines;
   }

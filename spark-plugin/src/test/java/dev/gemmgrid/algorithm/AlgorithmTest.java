@@ -1,0 +1,154 @@
+package dev.gemmgrid.algorithm;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmgrid.program.Checker;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Simulator;
+import dev.gemmgrid.program.Speeds;
+import dev.gemmgrid.program.Timeline;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.function.LongFunction;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class AlgorithmTest {
+  private static final int[] RANKS = {1, 2, 3, 4, 6};
+  private static final long[] SIZES = {0, 1, 2, 7, 13, 31};
+
+  @ParameterizedTest
+  @EnumSource(Algorithm.class)
+  void programsAreSoundAndDownloadEachCellOnce(Algorithm algorithm) {
+    var random = new Random(7);
+    for (int trial = 0; trial < 400; trial++) {
+      int ranks = RANKS[trial % RANKS.length];
+      Product product =
+          Products.of(
+              size(random),
+              size(random),
+              size(random),
+              random.nextBoolean(),
+              random.nextBoolean(),
+              holders(random, ranks));
+      int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0).toArray();
+      int cols = algorithm == Algorithm.SUMMA ? widths[random.nextInt(widths.length)] : 1;
+      var plan =
+          new Plan(
+              algorithm,
+              new Grid(ranks / cols, cols),
+              1 + random.nextInt(9),
+              1 + random.nextInt(9),
+              2 + random.nextInt(12),
+              2 + random.nextInt(12),
+              random.nextInt(4),
+              random.nextBoolean());
+      List<Program> programs = Products.programs(plan, product);
+      assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
+      assertEachCellDownloadedOnce(product, programs);
+    }
+  }
+
+  @Test
+  void theCheckerFindsAWaitTakenOutOfSumma() {
+    List<Program> programs = new ArrayList<>(summa());
+    List<Program.Step> steps = new ArrayList<>(programs.get(1).steps());
+    int gemm = firstStep(steps, Op.Gemm.class);
+    steps.set(gemm, new Program.Step(steps.get(gemm).op(), List.of()));
+    programs.set(1, new Program(steps, programs.get(1).groups()));
+
+    assertTrue(Checker.problems(programs).get(0).startsWith("Race on rank 1"));
+  }
+
+  @Test
+  void theCheckerFindsABroadcastTakenOutOfSumma() {
+    List<Program> programs = new ArrayList<>(summa());
+    List<Program.Step> steps = new ArrayList<>(programs.get(2).steps());
+    int broadcast = firstStep(steps, Op.Broadcast.class);
+    steps.set(broadcast, new Program.Step(new Op.Exchange(List.of(), List.of()), List.of()));
+    programs.set(2, new Program(steps, programs.get(2).groups()));
+
+    assertTrue(Checker.problems(programs).stream().anyMatch(p -> p.startsWith("Deadlock")));
+  }
+
+  /** Under the cost model, with links so slow that they would add half to the math's time. */
+  @ParameterizedTest
+  @EnumSource(Algorithm.class)
+  void lookaheadHidesTransfersBehindTheMath(Algorithm algorithm) {
+    var speeds = new Speeds(55e12, 40e9, 60e9, 30e-6);
+    Product product = Products.even(65536, 65536, 65536, algorithm.splitsInner(), 4);
+    double[] exposed = new double[3];
+    for (int lookahead : new int[] {0, 2}) {
+      Plan plan =
+          Planner.decide(product, Products.gpus(4, 70e9), Products.forced(algorithm, lookahead))
+              .plan();
+      for (Timeline rank : Simulator.run(Products.programs(plan, product), speeds)) {
+        exposed[lookahead] =
+            Math.max(exposed[lookahead], rank.seconds() - rank.busySeconds(Lane.MATH));
+      }
+    }
+    assertTrue(exposed[2] < exposed[0] / 1.8, () -> exposed[2] + " s exposed, of " + exposed[0]);
+  }
+
+  @Test
+  void operandsThatLieRightAreNotExchanged() {
+    for (Algorithm algorithm : List.of(Algorithm.ALL_GATHER, Algorithm.REDUCE_SCATTER)) {
+      Product product = Products.even(4096, 4096, 65536, algorithm.splitsInner(), 4);
+      Plan plan =
+          Planner.decide(product, Products.gpus(4, 70e9), Products.forced(algorithm, 2)).plan();
+      for (Program program : Products.programs(plan, product)) {
+        assertEquals(0, program.ops(Op.Exchange.class).count());
+        assertTrue(program.ops(Op.Collective.class).count() > 0);
+      }
+    }
+  }
+
+  private static List<Program> summa() {
+    var plan = new Plan(Algorithm.SUMMA, new Grid(2, 2), 4, 4, 8, 4, 1, false);
+    return Products.programs(plan, Products.even(31, 29, 23, false, 4));
+  }
+
+  private static int firstStep(List<Program.Step> steps, Class<? extends Op> kind) {
+    return IntStream.range(0, steps.size())
+        .filter(s -> kind.isInstance(steps.get(s).op()))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  private static long size(Random random) {
+    return SIZES[random.nextInt(SIZES.length)];
+  }
+
+  /** Even shares, everything on one rank, or each row anywhere. */
+  private static LongFunction<Holders> holders(Random random, int ranks) {
+    return rows -> {
+      int pattern = random.nextInt(3);
+      var holders = new Holders.Builder();
+      for (long row = 0; row < rows; row++) {
+        holders.add(pattern == 1 ? ranks - 1 : random.nextInt(ranks), 1);
+      }
+      return pattern == 0 ? Holders.even(rows, ranks) : holders.build();
+    };
+  }
+
+  private static void assertEachCellDownloadedOnce(Product product, List<Program> programs) {
+    int[] downloads = new int[(int) (product.m() * product.n())];
+    for (Op.Download op : programs.stream().flatMap(p -> p.ops(Op.Download.class)).toList()) {
+      for (long row : op.rows().toArray()) {
+        for (long col : op.cols().toArray()) {
+          if (col != Indices.NONE) {
+            downloads[(int) (row * product.n() + col)]++;
+          }
+        }
+      }
+    }
+    assertTrue(IntStream.of(downloads).allMatch(count -> count == 1));
+  }
+}

@@ -1,0 +1,115 @@
+package dev.gemmgrid.algorithm;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Speeds;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class PlannerTest {
+  private static final Machine NO_BARRIERS =
+      new Machine(4, 4, 70e9, Speeds.gpu(true), "barriers are refused");
+
+  @ParameterizedTest
+  @CsvSource({
+    "16384,     16384,  16384,    false, 1,  broadcast",
+    "100000000, 64,     256,      false, 8,  broadcast",
+    "4000000,   8192,   8192,     false, 8,  all-gather",
+    "1024,      1024,   50000000, true,  8,  reduce-scatter",
+    "2,         2,      200000,   false, 2,  reduce-scatter",
+    "131072,    131072, 131072,   false, 64, summa"
+  })
+  void eachShapeGetsTheAlgorithmThatSuitsIt(
+      long m, long n, long k, boolean transposeA, int ranks, String expected) {
+    Planner.Decision decision =
+        Planner.decide(
+            Products.even(m, n, k, transposeA, ranks), Products.gpus(ranks, 70e9), Products.FREE);
+    assertEquals(
+        expected,
+        decision.plan().algorithm().toString(),
+        String.join("\n", decision.explanation()));
+  }
+
+  @Test
+  void aSquareProductGetsASquareGrid() {
+    Product product = Products.even(131072, 131072, 131072, false, 64);
+    assertEquals(
+        new Grid(8, 8),
+        Planner.decide(product, Products.gpus(64, 70e9), Products.FREE).plan().grid());
+  }
+
+  @ParameterizedTest
+  @EnumSource(Algorithm.class)
+  void programsStayWithinTheMemoryThatWasPlannedFor(Algorithm algorithm) {
+    var random = new Random(3);
+    for (int trial = 0; trial < 60; trial++) {
+      int ranks = 1 + random.nextInt(6);
+      double memory = 2e8 * (1 << random.nextInt(7));
+      Product product =
+          Products.of(
+              1 + random.nextInt(20_000),
+              1 + random.nextInt(20_000),
+              1 + random.nextInt(20_000),
+              random.nextBoolean(),
+              random.nextBoolean(),
+              rows -> Holders.even(rows, ranks));
+      Plan plan =
+          Planner.decide(product, Products.gpus(ranks, memory), Products.forced(algorithm, 2))
+              .plan();
+      for (Program program : Products.programs(plan, product)) {
+        assertTrue(
+            program.bytes() <= memory,
+            () -> program.bytes() + " of " + memory + ": " + plan + product);
+      }
+    }
+  }
+
+  @Test
+  void forcedSizesAreKept() {
+    var choices = new Choices(null, new Grid(1, 4), 32L, 100L, 48L, 1);
+    assertEquals(
+        new Plan(Algorithm.SUMMA, new Grid(1, 4), 32, 32, 100, 48, 1, true),
+        Planner.decide(Products.even(500, 500, 500, false, 4), Products.gpus(4, 1e9), choices)
+            .plan());
+  }
+
+  @Test
+  void withoutBarriersEvenALargeBIsBroadcastAndThePlanSaysWhy() {
+    Planner.Decision decision =
+        Planner.decide(Products.even(100, 9000, 9000, false, 4), NO_BARRIERS, Products.FREE);
+    assertEquals(Algorithm.BROADCAST, decision.plan().algorithm());
+    assertTrue(decision.explanation().contains("    all-gather       barriers are refused"));
+  }
+
+  @Test
+  void impossibleChoicesAreErrors() {
+    Product product = Products.even(2, 1000, 3, false, 4);
+    assertEquals(
+        "Cannot multiply 2 x 3 by 3 x 1000 with algorithm=summa: barriers are refused.",
+        refusal(product, NO_BARRIERS, Products.forced(Algorithm.SUMMA, 2)));
+    assertEquals(
+        "A grid of 2 x 3 needs 6 ranks, but ranks=4.",
+        refusal(product, NO_BARRIERS, new Choices(null, new Grid(2, 3), null, null, null, 2)));
+    assertEquals(
+        "Only summa has a grid, but algorithm=all-gather was given with one.",
+        refusal(
+            product,
+            NO_BARRIERS,
+            new Choices(Algorithm.ALL_GATHER, new Grid(2, 2), null, null, null, 2)));
+    assertEquals(
+        "Cannot multiply 2 x 3 by 3 x 1000 with algorithm=broadcast: a rank needs 16.0 kB of device memory and has 1.0 kB.",
+        refusal(product, Products.gpus(4, 1000), Products.forced(Algorithm.BROADCAST, 0)));
+  }
+
+  private static String refusal(Product product, Machine machine, Choices choices) {
+    return assertThrows(GemmGridException.class, () -> Planner.decide(product, machine, choices))
+        .getMessage();
+  }
+}
