@@ -77,7 +77,7 @@ public final class Checker {
     List<View> written = new ArrayList<>();
     for (Program.Step step : program.steps()) {
       for (View view : step.op().reads()) {
-        if (!covered(view, written)) {
+        if (view.buffer().retained() == null && !covered(view, written)) {
           problems.add("Rank " + rank + " reads " + view + " before it is written: " + step.op());
         }
       }

@@ -13,6 +13,16 @@ public interface Device extends AutoCloseable {
    */
   Workspace open(Program program, Watch watch);
 
+  /** The memory that nothing has taken yet. */
+  long freeBytes();
+
+  /**
+   * Allocates memory for {@link Buffer#over}, which may have no cells.
+   *
+   * @throws DeviceException with the bytes needed and free, if it does not fit
+   */
+  Retained retain(ElementType type, long cells);
+
   @Override
   void close();
 }

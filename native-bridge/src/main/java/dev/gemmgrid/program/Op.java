@@ -1,6 +1,8 @@
 package dev.gemmgrid.program;
 
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One step of a program. What it reads and writes decides what it must wait for. */
 public sealed interface Op {
@@ -12,6 +14,10 @@ public sealed interface Op {
 
   default List<View> writes() {
     return List.of();
+  }
+
+  private static List<View> both(List<View> some, List<View> more) {
+    return Stream.concat(some.stream(), more.stream()).toList();
   }
 
   /** Fills a view with the given rows and columns of the host's matrix number {@code matrix}. */
@@ -27,8 +33,8 @@ public sealed interface Op {
     }
   }
 
-  /** Stores a view as the given rows and columns of the result; padding columns are dropped. */
-  record Download(View source, Indices rows, Indices cols) implements Op {
+  /** Stores a view as the given rows and columns of a result; padding columns are dropped. */
+  record Download(int matrix, View source, Indices rows, Indices cols) implements Op {
     @Override
     public Lane lane() {
       return Lane.DOWNLOAD;
@@ -40,9 +46,30 @@ public sealed interface Op {
     }
   }
 
-  /** C = op(A) op(B), plus the old C if {@code accumulate}. No size is zero. */
-  record Gemm(View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate)
+  /**
+   * C = op(A) op(B), plus the old C if {@code accumulate}, and then the epilogue. No size is zero.
+   *
+   * <p>C is FP64 for FP64 operands, INT32 for INT8 ones, which take no epilogue, and otherwise
+   * FP32. A and B have one type, except that E5M2 goes with E4M3. With 8-bit operands, only B is
+   * transposed, n and k are multiples of 16, and each view starts its buffer.
+   *
+   * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
+   */
+  record Gemm(
+      View a,
+      boolean transposeA,
+      View b,
+      boolean transposeB,
+      View c,
+      boolean accumulate,
+      boolean tf32,
+      @Nullable Epilogue epilogue)
       implements Op {
+    public Gemm(
+        View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
+      this(a, transposeA, b, transposeB, c, accumulate, false, null);
+    }
+
     public Gemm {
       long innerOfA = transposeA ? a.rows() : a.cols();
       if (innerOfA != (transposeB ? b.cols() : b.rows())
@@ -68,12 +95,13 @@ public sealed interface Op {
 
     @Override
     public List<View> reads() {
-      return accumulate ? List.of(a, b, c) : List.of(a, b);
+      List<View> operands = accumulate ? List.of(a, b, c) : List.of(a, b);
+      return epilogue == null ? operands : both(operands, epilogue.reads());
     }
 
     @Override
     public List<View> writes() {
-      return List.of(c);
+      return epilogue == null ? List.of(c) : both(List.of(c), epilogue.writes());
     }
   }
 
@@ -90,17 +118,68 @@ public sealed interface Op {
     }
   }
 
-  /**
-   * Sets row i of {@code target} to row {@code rows.get(i)} of {@code source}, or to zeros for
-   * {@link Indices#NONE}. It follows an exchange, and on the upload lane would hold back the next
-   * upload until that exchange ends.
-   */
-  record GatherRows(View source, Indices rows, View target) implements Op {
+  /** An epilogue on its own, in place: one pass over a view that is not empty. */
+  record Finish(Lane lane, View data, Epilogue epilogue) implements Op {
     @Override
-    public Lane lane() {
-      return Lane.NETWORK;
+    public List<View> reads() {
+      return both(List.of(data), epilogue.reads());
     }
 
+    @Override
+    public List<View> writes() {
+      return both(List.of(data), epilogue.writes());
+    }
+  }
+
+  /**
+   * Copies some rows and columns of a view, in any order, with zeros for {@link Indices#NONE}. Each
+   * cell is scaled, and rounded to the target's type, to nearest even. The target is not empty.
+   *
+   * <p>It is an {@link OverflowException} if a finite value rounds past the type's largest, or if
+   * INT8 gets one that is not finite. An infinity becomes NaN in E4M3, which has none.
+   *
+   * @param matrix what that error calls the source
+   */
+  record Copy(
+      Lane lane,
+      View source,
+      Indices rows,
+      Indices cols,
+      Scale scale,
+      Placement placement,
+      View target,
+      String matrix)
+      implements Op {
+    @Override
+    public List<View> reads() {
+      List<View> views =
+          placement instanceof Placement.Add ? List.of(source, target) : List.of(source);
+      return scale.peak() == null ? views : both(views, List.of(scale.peak()));
+    }
+
+    @Override
+    public List<View> writes() {
+      return List.of(target);
+    }
+  }
+
+  /** Where a copy puts the cell (i, j) of its rows and columns. */
+  sealed interface Placement {
+    /** At (i, j). */
+    record Straight() implements Placement {}
+
+    /** At (j, i). */
+    record Transposed() implements Placement {}
+
+    /** Added to (i, j) of an FP32 or FP64 target. */
+    record Add() implements Placement {}
+
+    /** At (i, cols[j]), or nowhere for {@link Indices#NONE}. Other columns stay as they are. */
+    record IntoColumns(Indices cols) implements Placement {}
+  }
+
+  /** Sets one FP64 cell to the largest finite magnitude in a view, or 0 if it has none. */
+  record Peak(Lane lane, View source, View target) implements Op {
     @Override
     public List<View> reads() {
       return List.of(source);

@@ -9,7 +9,15 @@ import java.util.stream.Stream;
  * @param steps in an order that gives the right result when they run one at a time
  * @param groups this rank's subgroups, which all ranks must list with the same shapes and order
  */
-public record Program(List<Step> steps, List<Group> groups) {
+public record Program(List<Step> steps, List<Group> groups, Hints hints) {
+  public Program(List<Step> steps, List<Group> groups) {
+    this(steps, groups, Hints.NONE);
+  }
+
+  public Program with(Hints newHints) {
+    return new Program(steps, groups, newHints);
+  }
+
   /** An operation, and the numbers of the steps on other lanes that must end before it begins. */
   public record Step(Op op, List<Integer> waits) {}
 
@@ -21,9 +29,9 @@ public record Program(List<Step> steps, List<Group> groups) {
         .toList();
   }
 
-  /** The device memory that the buffers take. */
+  /** The device memory that must be allocated for it. */
   public long bytes() {
-    return buffers().stream().mapToLong(Buffer::bytes).sum();
+    return buffers().stream().filter(b -> b.retained() == null).mapToLong(Buffer::bytes).sum();
   }
 
   public Stream<Op> ops() {

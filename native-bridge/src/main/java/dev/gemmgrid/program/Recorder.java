@@ -19,7 +19,9 @@ public final class Recorder {
 
   /** Announces a subgroup. Every rank must, even one that never uses its own. */
   public void declare(Group group) {
-    groups.add(group);
+    if (!groups.contains(group)) {
+      groups.add(group);
+    }
   }
 
   public void add(Op op) {

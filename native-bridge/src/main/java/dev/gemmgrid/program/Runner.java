@@ -68,6 +68,7 @@ public final class Runner {
     } finally {
       lanes.join();
     }
+    workspace.checkOverflow();
     return timeline(origin);
   }
 
@@ -116,8 +117,12 @@ public final class Runner {
       workspace.gemm(gemm);
     } else if (op instanceof Op.Zero zero) {
       workspace.zero(zero);
-    } else if (op instanceof Op.GatherRows gather) {
-      workspace.gatherRows(gather);
+    } else if (op instanceof Op.Copy copy) {
+      workspace.copy(copy);
+    } else if (op instanceof Op.Finish finish) {
+      workspace.finish(finish);
+    } else if (op instanceof Op.Peak peak) {
+      workspace.peak(peak);
     } else {
       Objects.requireNonNull(collectives).start((Op.Communication) op, workspace, watch);
     }
@@ -128,7 +133,7 @@ public final class Runner {
     for (int number = 0; number < program.steps().size(); number++) {
       double begin = begins.get(number).secondsSince(origin);
       double seconds = ends.get(number).secondsSince(begins.get(number));
-      spans.add(new Timeline.Span(program.steps().get(number).op().lane(), begin, begin + seconds));
+      spans.add(Timeline.Span.of(program.steps().get(number).op(), begin, begin + seconds));
     }
     return new Timeline(spans);
   }

@@ -154,7 +154,7 @@ public final class Simulator {
 
     void finish(Lane lane, double begin, Speeds speeds) {
       int step = queue(lane).remove();
-      spans[step] = new Timeline.Span(lane, begin, begin + speeds.seconds(op(step)));
+      spans[step] = Timeline.Span.of(op(step), begin, begin + speeds.seconds(op(step)));
       freeAt.put(lane, spans[step].end());
     }
   }

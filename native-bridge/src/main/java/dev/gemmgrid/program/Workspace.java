@@ -24,7 +24,14 @@ public interface Workspace extends AutoCloseable {
 
   void zero(Op.Zero op);
 
-  void gatherRows(Op.GatherRows op);
+  void copy(Op.Copy op);
+
+  void finish(Op.Finish op);
+
+  void peak(Op.Peak op);
+
+  /** Once all steps have ended: throws the {@link OverflowException} of any copy that has not. */
+  void checkOverflow();
 
   Event record(Lane lane);
 
