@@ -1,105 +1,77 @@
 package dev.gemmgrid.cpu;
 
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.NarrowTypes;
 import java.nio.ByteBuffer;
-import java.nio.DoubleBuffer;
-import java.nio.FloatBuffer;
 import java.util.Arrays;
 
-/** A Java array of either element type. Byte buffers are used from index 0 to their limit. */
+/** A Java array as wide as its element type. Byte buffers are used from index 0 to their limit. */
 abstract sealed class Cells {
+  private final ElementType type;
+
+  private Cells(ElementType type) {
+    this.type = type;
+  }
+
   static Cells allocate(ElementType type, int count) {
     return switch (type) {
-      case FP32 -> new Floats(count);
-      case FP64 -> new Doubles(count);
+      case FP64 -> new Doubles(type, count);
+      case FP32 -> new Floats(type, count);
+      case INT32 -> new Ints(type, count);
+      case BF16, FP16 -> new Shorts(type, count);
+      case E4M3, E5M2, INT8 -> new Bytes(type, count);
     };
+  }
+
+  final ElementType type() {
+    return type;
   }
 
   abstract Object array();
 
-  abstract void set(int first, ByteBuffer values);
+  abstract double value(int index);
 
-  abstract void add(int first, ByteBuffer values);
+  /** Rounds to nearest even. */
+  abstract void store(int index, double value);
+
+  abstract void set(int first, ByteBuffer values);
 
   abstract void get(int first, ByteBuffer values);
 
   abstract void zero(int first, int count);
 
-  /**
-   * Adds op(a) op(b) to the m x n matrix in this array. All three are dense, row-major and start at
-   * cell 0. BLAS sees their transposes, so it gets the operands in the other order.
-   */
-  abstract void addProduct(
-      Cells a, boolean transposeA, Cells b, boolean transposeB, int m, int n, int k);
+  /** For FP32 and FP64. */
+  final void add(int first, ByteBuffer values) {
+    int count = count(values);
+    for (int i = 0; i < count; i++) {
+      double term =
+          type == ElementType.FP64
+              ? values.getDouble(i * Double.BYTES)
+              : values.getFloat(i * Float.BYTES);
+      store(first + i, value(first + i) + term);
+    }
+  }
 
+  /** Converts if the types differ, with no check for overflow. */
   final void copyTo(int first, Cells target, int targetFirst, int count) {
-    System.arraycopy(array(), first, target.array(), targetFirst, count);
-  }
-
-  private static String flag(boolean transpose) {
-    return transpose ? "T" : "N";
-  }
-
-  private static final class Floats extends Cells {
-    private final float[] cells;
-
-    Floats(int count) {
-      cells = new float[count];
-    }
-
-    @Override
-    float[] array() {
-      return cells;
-    }
-
-    @Override
-    void set(int first, ByteBuffer values) {
-      FloatBuffer floats = values.rewind().asFloatBuffer();
-      floats.get(cells, first, floats.limit());
-    }
-
-    @Override
-    void add(int first, ByteBuffer values) {
-      FloatBuffer floats = values.rewind().asFloatBuffer();
-      for (int i = 0; i < floats.limit(); i++) {
-        cells[first + i] += floats.get(i);
+    if (type == target.type) {
+      System.arraycopy(array(), first, target.array(), targetFirst, count);
+    } else {
+      for (int i = 0; i < count; i++) {
+        target.store(targetFirst + i, value(first + i));
       }
     }
+  }
 
-    @Override
-    void get(int first, ByteBuffer values) {
-      FloatBuffer floats = values.rewind().asFloatBuffer();
-      floats.put(cells, first, floats.limit());
-    }
-
-    @Override
-    void zero(int first, int count) {
-      Arrays.fill(cells, first, first + count, 0);
-    }
-
-    @Override
-    void addProduct(Cells a, boolean transposeA, Cells b, boolean transposeB, int m, int n, int k) {
-      Netlib.INSTANCE.sgemm(
-          flag(transposeB),
-          flag(transposeA),
-          n,
-          m,
-          k,
-          1,
-          ((Floats) b).cells,
-          transposeB ? k : n,
-          ((Floats) a).cells,
-          transposeA ? m : k,
-          1,
-          cells,
-          n);
-    }
+  final int count(ByteBuffer values) {
+    return values.limit() / type.bytes();
   }
 
   private static final class Doubles extends Cells {
     private final double[] cells;
 
-    Doubles(int count) {
+    Doubles(ElementType type, int count) {
+      super(type);
       cells = new double[count];
     }
 
@@ -109,46 +81,184 @@ abstract sealed class Cells {
     }
 
     @Override
-    void set(int first, ByteBuffer values) {
-      DoubleBuffer doubles = values.rewind().asDoubleBuffer();
-      doubles.get(cells, first, doubles.limit());
+    double value(int index) {
+      return cells[index];
     }
 
     @Override
-    void add(int first, ByteBuffer values) {
-      DoubleBuffer doubles = values.rewind().asDoubleBuffer();
-      for (int i = 0; i < doubles.limit(); i++) {
-        cells[first + i] += doubles.get(i);
-      }
+    void store(int index, double value) {
+      cells[index] = value;
+    }
+
+    @Override
+    void set(int first, ByteBuffer values) {
+      values.rewind().asDoubleBuffer().get(cells, first, count(values));
     }
 
     @Override
     void get(int first, ByteBuffer values) {
-      DoubleBuffer doubles = values.rewind().asDoubleBuffer();
-      doubles.put(cells, first, doubles.limit());
+      values.rewind().asDoubleBuffer().put(cells, first, count(values));
     }
 
     @Override
     void zero(int first, int count) {
       Arrays.fill(cells, first, first + count, 0);
     }
+  }
+
+  private static final class Floats extends Cells {
+    private final float[] cells;
+
+    Floats(ElementType type, int count) {
+      super(type);
+      cells = new float[count];
+    }
 
     @Override
-    void addProduct(Cells a, boolean transposeA, Cells b, boolean transposeB, int m, int n, int k) {
-      Netlib.INSTANCE.dgemm(
-          flag(transposeB),
-          flag(transposeA),
-          n,
-          m,
-          k,
-          1,
-          ((Doubles) b).cells,
-          transposeB ? k : n,
-          ((Doubles) a).cells,
-          transposeA ? m : k,
-          1,
-          cells,
-          n);
+    float[] array() {
+      return cells;
+    }
+
+    @Override
+    double value(int index) {
+      return cells[index];
+    }
+
+    @Override
+    void store(int index, double value) {
+      cells[index] = (float) value;
+    }
+
+    @Override
+    void set(int first, ByteBuffer values) {
+      values.rewind().asFloatBuffer().get(cells, first, count(values));
+    }
+
+    @Override
+    void get(int first, ByteBuffer values) {
+      values.rewind().asFloatBuffer().put(cells, first, count(values));
+    }
+
+    @Override
+    void zero(int first, int count) {
+      Arrays.fill(cells, first, first + count, 0);
+    }
+  }
+
+  private static final class Ints extends Cells {
+    private final int[] cells;
+
+    Ints(ElementType type, int count) {
+      super(type);
+      cells = new int[count];
+    }
+
+    @Override
+    int[] array() {
+      return cells;
+    }
+
+    @Override
+    double value(int index) {
+      return cells[index];
+    }
+
+    @Override
+    void store(int index, double value) {
+      cells[index] = (int) Math.rint(value);
+    }
+
+    @Override
+    void set(int first, ByteBuffer values) {
+      values.rewind().asIntBuffer().get(cells, first, count(values));
+    }
+
+    @Override
+    void get(int first, ByteBuffer values) {
+      values.rewind().asIntBuffer().put(cells, first, count(values));
+    }
+
+    @Override
+    void zero(int first, int count) {
+      Arrays.fill(cells, first, first + count, 0);
+    }
+  }
+
+  private static final class Shorts extends Cells {
+    private final short[] cells;
+
+    Shorts(ElementType type, int count) {
+      super(type);
+      cells = new short[count];
+    }
+
+    @Override
+    short[] array() {
+      return cells;
+    }
+
+    @Override
+    double value(int index) {
+      return NarrowTypes.decode(type(), cells[index]);
+    }
+
+    @Override
+    void store(int index, double value) {
+      cells[index] = (short) NarrowTypes.encode(type(), value);
+    }
+
+    @Override
+    void set(int first, ByteBuffer values) {
+      values.rewind().asShortBuffer().get(cells, first, count(values));
+    }
+
+    @Override
+    void get(int first, ByteBuffer values) {
+      values.rewind().asShortBuffer().put(cells, first, count(values));
+    }
+
+    @Override
+    void zero(int first, int count) {
+      Arrays.fill(cells, first, first + count, (short) 0);
+    }
+  }
+
+  private static final class Bytes extends Cells {
+    private final byte[] cells;
+
+    Bytes(ElementType type, int count) {
+      super(type);
+      cells = new byte[count];
+    }
+
+    @Override
+    byte[] array() {
+      return cells;
+    }
+
+    @Override
+    double value(int index) {
+      return NarrowTypes.decode(type(), cells[index]);
+    }
+
+    @Override
+    void store(int index, double value) {
+      cells[index] = (byte) NarrowTypes.encode(type(), value);
+    }
+
+    @Override
+    void set(int first, ByteBuffer values) {
+      values.rewind().get(cells, first, count(values));
+    }
+
+    @Override
+    void get(int first, ByteBuffer values) {
+      values.rewind().put(cells, first, count(values));
+    }
+
+    @Override
+    void zero(int first, int count) {
+      Arrays.fill(cells, first, first + count, (byte) 0);
     }
   }
 }

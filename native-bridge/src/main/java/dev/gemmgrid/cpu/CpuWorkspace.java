@@ -3,7 +3,6 @@ package dev.gemmgrid.cpu;
 import static dev.gemmgrid.cpu.HeapMemory.index;
 
 import dev.gemmgrid.program.Host;
-import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
@@ -12,6 +11,7 @@ import dev.gemmgrid.program.Workers;
 import dev.gemmgrid.program.Workspace;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.concurrent.atomic.DoubleAccumulator;
 import java.util.function.ObjLongConsumer;
 
 /** Each operation has ended when its call returns, so an event is just a time. */
@@ -21,6 +21,14 @@ final class CpuWorkspace implements Workspace {
 
   /** A smaller part of a copy does not pay for another thread. */
   private static final int BYTES_A_THREAD = 4 << 20;
+
+  /** A few milliseconds of work, after which a pass over cells polls the watch. */
+  private static final int CELLS_A_BAND = 1 << 18;
+
+  /** Work on the rows {@code from} up to {@code to}. */
+  private interface Band {
+    void run(long from, long to);
+  }
 
   private record Moment(long nanos) implements Event {
     @Override
@@ -71,32 +79,42 @@ final class CpuWorkspace implements Workspace {
   @Override
   public void gemm(Op.Gemm op) {
     new TiledGemm(op, memory, threads, watch).run();
+    if (op.epilogue() != null) {
+      finish(new Op.Finish(op.lane(), op.c(), op.epilogue()));
+    }
   }
 
   @Override
   public void zero(Op.Zero op) {
-    zero(op.target());
-  }
-
-  private void zero(View view) {
-    memory.cells(view).zero(index(view, 0), (int) view.cells());
+    memory.cells(op.target()).zero(index(op.target(), 0), (int) op.target().cells());
   }
 
   @Override
-  public void gatherRows(Op.GatherRows op) {
-    Indices rows = op.rows();
-    for (int run = 0; run < rows.runs(); run++) {
-      View target = op.target().rows(rows.offset(run), rows.length(run));
-      if (rows.first(run) == Indices.NONE) {
-        zero(target);
-      } else {
-        View source = op.source().rows(rows.first(run), rows.length(run));
-        memory
-            .cells(source)
-            .copyTo(index(source, 0), memory.cells(target), index(target, 0), (int) target.cells());
-      }
-    }
+  public void copy(Op.Copy op) {
+    inBands(op.rows().size(), op.cols().size(), new CellCopy(op, memory)::copyRows);
   }
+
+  @Override
+  public void finish(Op.Finish op) {
+    inBands(op.data().rows(), op.data().cols(), new CellFinish(op, memory)::finishRows);
+  }
+
+  @Override
+  public void peak(Op.Peak op) {
+    View source = op.source();
+    var peak = new DoubleAccumulator(Math::max, 0);
+    inBands(
+        source.cells(),
+        1,
+        (from, to) ->
+            peak.accumulate(
+                Peaks.largestFinite(memory.cells(source), index(source, from), index(source, to))));
+    memory.cells(op.target()).store(index(op.target(), 0), peak.get());
+  }
+
+  /** A copy throws at once. */
+  @Override
+  public void checkOverflow() {}
 
   @Override
   public Event record(Lane lane) {
@@ -109,6 +127,21 @@ final class CpuWorkspace implements Workspace {
   @Override
   public void close() {
     memory.free();
+  }
+
+  private void inBands(long rows, long cols, Band work) {
+    long height = Math.max(1, CELLS_A_BAND / Math.max(1, cols));
+    int parts = (int) Math.min(threads, 1 + rows / height);
+    Workers.run(
+        parts,
+        watch,
+        part -> {
+          for (long first = part * height; first < rows; first += parts * height) {
+            watch.check();
+            work.run(first, Math.min(rows, first + height));
+            watch.progress();
+          }
+        });
   }
 
   /** Gives each thread one contiguous part of a view, to go through a chunk at a time. */

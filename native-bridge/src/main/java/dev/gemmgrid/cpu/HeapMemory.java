@@ -2,12 +2,15 @@ package dev.gemmgrid.cpu;
 
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Retained;
 import dev.gemmgrid.program.View;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 
 /** The buffers of one program, an array each. */
 final class HeapMemory {
@@ -23,8 +26,16 @@ final class HeapMemory {
   }
 
   static HeapMemory allocate(Program program) {
+    return new HeapMemory(ifItFits(program.bytes(), () -> arraysFor(program)));
+  }
+
+  /** An array that belongs to no program. */
+  static Cells allocate(ElementType type, long cells) {
+    return ifItFits(cells * type.bytes(), () -> array("Retained memory", type, cells));
+  }
+
+  private static <T> T ifItFits(long needed, Supplier<T> allocation) {
     // Looking first matters: some clusters kill a JVM at any OutOfMemoryError, even a caught one.
-    long needed = program.bytes();
     if (needed > freeBytes() && needed < Runtime.getRuntime().maxMemory()) {
       System.gc();
     }
@@ -32,7 +43,7 @@ final class HeapMemory {
       throw tooLittleHeap(needed);
     }
     try {
-      return new HeapMemory(arraysFor(program));
+      return allocation.get();
     } catch (OutOfMemoryError takenMeanwhile) {
       // Not kept as the cause, for which Spark would still end the executor.
       throw tooLittleHeap(needed);
@@ -55,18 +66,27 @@ final class HeapMemory {
   private static Map<Buffer, Cells> arraysFor(Program program) {
     Map<Buffer, Cells> arrays = new HashMap<>();
     for (Buffer buffer : program.buffers()) {
-      if (buffer.cells() > LARGEST_ARRAY) {
-        throw new DeviceException(
-            String.format(
-                Locale.ROOT,
-                "Buffer %s needs %,d cells, and a Java array holds at most %,d",
-                buffer,
-                buffer.cells(),
-                LARGEST_ARRAY));
-      }
-      arrays.put(buffer, Cells.allocate(buffer.type(), (int) buffer.cells()));
+      Retained retained = buffer.retained();
+      arrays.put(
+          buffer,
+          retained == null
+              ? array("Buffer " + buffer, buffer.type(), buffer.cells())
+              : ((RetainedCells) retained).cellsFor(buffer));
     }
     return arrays;
+  }
+
+  private static Cells array(String name, ElementType type, long cells) {
+    if (cells > LARGEST_ARRAY) {
+      throw new DeviceException(
+          String.format(
+              Locale.ROOT,
+              "%s needs %,d cells, and a Java array holds at most %,d",
+              name,
+              cells,
+              LARGEST_ARRAY));
+    }
+    return Cells.allocate(type, (int) cells);
   }
 
   private static long freeBytes() {

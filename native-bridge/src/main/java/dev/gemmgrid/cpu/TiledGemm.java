@@ -1,5 +1,6 @@
 package dev.gemmgrid.cpu;
 
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
@@ -19,6 +20,8 @@ final class TiledGemm {
 
   /** Less work than this does not pay for another thread. */
   private static final double FLOPS_A_THREAD = 1e6;
+
+  private static final int TF32_DROPPED_BITS = 13;
 
   private final Op.Gemm op;
   private final HeapMemory memory;
@@ -51,9 +54,11 @@ final class TiledGemm {
   }
 
   private void multiplyTiles() {
-    Cells a = Cells.allocate(op.a().type(), tileRows * tileInner);
-    Cells b = Cells.allocate(op.b().type(), tileInner * tileCols);
-    Cells c = Cells.allocate(op.c().type(), tileRows * tileCols);
+    // Narrow types are widened exactly, and FP64 holds every sum of integers.
+    ElementType type = op.c().type() == ElementType.FP32 ? ElementType.FP32 : ElementType.FP64;
+    Cells a = Cells.allocate(type, tileRows * tileInner);
+    Cells b = Cells.allocate(type, tileInner * tileCols);
+    Cells c = Cells.allocate(type, tileRows * tileCols);
     for (long tile = nextTile.getAndIncrement(); tile < tiles; tile = nextTile.getAndIncrement()) {
       Span rows = Span.of(tile / tilesAcross * tileRows, tileRows, op.c().rows());
       Span cols = Span.of(tile % tilesAcross * tileCols, tileCols, op.c().cols());
@@ -67,7 +72,12 @@ final class TiledGemm {
         Span inner = Span.of(first, tileInner, op.inner());
         load(op.a(), op.transposeA(), rows, inner, a);
         load(op.b(), op.transposeB(), inner, cols, b);
-        c.addProduct(a, op.transposeA(), b, op.transposeB(), rows.count, cols.count, inner.count);
+        if (op.tf32() && op.a().type() == ElementType.FP32) {
+          roundToTf32((float[]) a.array());
+          roundToTf32((float[]) b.array());
+        }
+        Netlib.addProduct(
+            a, op.transposeA(), b, op.transposeB(), c, rows.count, cols.count, inner.count);
         watch.progress();
       }
       store(c, rows, cols);
@@ -90,6 +100,18 @@ final class TiledGemm {
     for (int row = 0; row < rows.count; row++) {
       tile.copyTo(
           row * cols.count, target, index(op.c(), rows.first + row, cols.first), cols.count);
+    }
+  }
+
+  /** To nearest even, as cuBLASLt does on Hopper. */
+  private static void roundToTf32(float[] cells) {
+    int dropped = (1 << TF32_DROPPED_BITS) - 1;
+    for (int i = 0; i < cells.length; i++) {
+      if (!Float.isNaN(cells[i])) {
+        int bits = Float.floatToRawIntBits(cells[i]);
+        int odd = (bits >> TF32_DROPPED_BITS) & 1;
+        cells[i] = Float.intBitsToFloat((bits + dropped / 2 + odd) & ~dropped);
+      }
     }
   }
 

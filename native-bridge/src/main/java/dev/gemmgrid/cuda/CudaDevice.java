@@ -8,9 +8,11 @@ import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Recorder;
+import dev.gemmgrid.program.Retained;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * A GPU. Between programs it keeps what is slow to set up (streams, cuBLASLt, pinned memory) and
@@ -60,14 +62,19 @@ public final class CudaDevice implements Device {
     return context().gpu().name();
   }
 
-  /** The GPU's memory that no process has taken. */
+  @Override
+  public Retained retain(ElementType type, long cells) {
+    throw new UnsupportedOperationException("The GPU cannot retain memory");
+  }
+
+  @Override
   public long freeBytes() {
     return context().freeBytes();
   }
 
   /** Has cuBLASLt load its kernels, which takes most of a second, before a job needs them. */
   public void warmUp() {
-    for (ElementType type : ElementType.values()) {
+    for (ElementType type : List.of(ElementType.FP64, ElementType.FP32)) {
       var operand = new Buffer("operand", type).view(0, WARM_UP_SIZE, WARM_UP_SIZE);
       var product = new Buffer("product", type).view(0, WARM_UP_SIZE, WARM_UP_SIZE);
       var zero = new Op.Zero(operand);

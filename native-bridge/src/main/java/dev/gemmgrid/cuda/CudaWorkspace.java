@@ -78,10 +78,22 @@ final class CudaWorkspace implements Workspace {
   }
 
   @Override
-  public void gatherRows(Op.GatherRows op) {
-    context.bind();
-    engines.rowGather().run(op, memory, watch);
+  public void copy(Op.Copy op) {
+    throw new UnsupportedOperationException("The GPU cannot run " + op);
   }
+
+  @Override
+  public void finish(Op.Finish op) {
+    throw new UnsupportedOperationException("The GPU cannot run " + op);
+  }
+
+  @Override
+  public void peak(Op.Peak op) {
+    throw new UnsupportedOperationException("The GPU cannot run " + op);
+  }
+
+  @Override
+  public void checkOverflow() {}
 
   @Override
   public Event record(Lane lane) {

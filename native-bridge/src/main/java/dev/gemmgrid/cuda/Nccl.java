@@ -53,7 +53,7 @@ final class Nccl {
   }
 
   /** Only a non-blocking communicator can be aborted safely. All else is left to NCCL. */
-  static ncclConfig_t nonBlockingConfig(Handles owner) {
+  static ncclConfig_t nonBlockingConfig(int maxCtas, Handles owner) {
     var config = owner.own(new ncclConfig_t());
     config.zero();
     return config
@@ -63,7 +63,7 @@ final class Nccl {
         .blocking(0)
         .cgaClusterSize(UNSET)
         .minCTAs(UNSET)
-        .maxCTAs(UNSET)
+        .maxCTAs(maxCtas == 0 ? UNSET : maxCtas)
         .splitShare(UNSET)
         .trafficClass(UNSET)
         .collnetEnable(UNSET)
@@ -72,15 +72,21 @@ final class Nccl {
         .nvlsCTAs(UNSET);
   }
 
-  private static Optional<String> findProblem() {
+  static int version() {
     int[] version = new int[1];
+    check("ncclGetVersion", ncclGetVersion(version));
+    return version[0];
+  }
+
+  private static Optional<String> findProblem() {
+    int version;
     try {
-      check("ncclGetVersion", ncclGetVersion(version));
+      version = version();
     } catch (LinkageError failure) {
       return Optional.of(Diagnosis.ofLoading(failure));
     }
-    return version[0] < OLDEST_VERSION
-        ? Optional.of("libnccl.so.2 is version " + versionText(version[0]))
+    return version < OLDEST_VERSION
+        ? Optional.of("libnccl.so.2 is version " + versionText(version))
         : Optional.empty();
   }
 

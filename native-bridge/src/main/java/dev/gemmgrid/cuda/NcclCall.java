@@ -4,10 +4,13 @@ import static dev.gemmgrid.cuda.Nccl.check;
 import static org.bytedeco.cuda.global.nccl.ncclAllGather;
 import static org.bytedeco.cuda.global.nccl.ncclAllReduce;
 import static org.bytedeco.cuda.global.nccl.ncclBroadcast;
+import static org.bytedeco.cuda.global.nccl.ncclFloat16;
 import static org.bytedeco.cuda.global.nccl.ncclFloat32;
 import static org.bytedeco.cuda.global.nccl.ncclFloat64;
 import static org.bytedeco.cuda.global.nccl.ncclGroupEnd;
 import static org.bytedeco.cuda.global.nccl.ncclGroupStart;
+import static org.bytedeco.cuda.global.nccl.ncclInt32;
+import static org.bytedeco.cuda.global.nccl.ncclInt8;
 import static org.bytedeco.cuda.global.nccl.ncclRecv;
 import static org.bytedeco.cuda.global.nccl.ncclReduceScatter;
 import static org.bytedeco.cuda.global.nccl.ncclSend;
@@ -105,6 +108,10 @@ final class NcclCall {
     return switch (view.type()) {
       case FP32 -> ncclFloat32;
       case FP64 -> ncclFloat64;
+      // These are moved and never summed, so any type of their width will do.
+      case INT32 -> ncclInt32;
+      case BF16, FP16 -> ncclFloat16;
+      case E4M3, E5M2, INT8 -> ncclInt8;
     };
   }
 }

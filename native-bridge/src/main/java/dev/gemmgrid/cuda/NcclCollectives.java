@@ -57,10 +57,10 @@ public final class NcclCollectives implements Collectives {
   private final Map<Shape, Communicator> subgroups = new HashMap<>();
   private boolean aborted;
 
-  private NcclCollectives(Context context, int rank, int ranks) {
+  private NcclCollectives(Context context, int rank, int ranks, int maxCtas) {
     this.context = context;
     this.rank = Objects.checkIndex(rank, ranks);
-    this.config = Nccl.nonBlockingConfig(handles);
+    this.config = Nccl.nonBlockingConfig(maxCtas, handles);
     this.everyone = newCommunicator(Group.everyone(ranks));
   }
 
@@ -75,15 +75,28 @@ public final class NcclCollectives implements Collectives {
     }
   }
 
-  /** Returns once all ranks have joined. If it throws, nothing is left to abort. */
+  /** NCCL's version as it codes it, such as 22803 for 2.28.3. */
+  public static int version() {
+    Nccl.require();
+    return Nccl.version();
+  }
+
+  /**
+   * Returns once all ranks have joined. If it throws, nothing is left to abort.
+   *
+   * @param maxCtas the most SMs that a collective takes, in subgroups too; 0 leaves that to NCCL
+   */
   public static NcclCollectives connect(
-      CudaDevice device, byte[] id, int rank, int ranks, Watch watch) {
+      CudaDevice device, byte[] id, int rank, int ranks, int maxCtas, Watch watch) {
     Nccl.require();
     if (id.length != NCCL_UNIQUE_ID_BYTES) {
       throw new IllegalArgumentException(
           "An NCCL id has " + NCCL_UNIQUE_ID_BYTES + " bytes, not " + id.length);
     }
-    var collectives = new NcclCollectives(device.context(), rank, ranks);
+    if (maxCtas < 0) {
+      throw new IllegalArgumentException("NCCL cannot be limited to " + maxCtas + " SMs");
+    }
+    var collectives = new NcclCollectives(device.context(), rank, ranks, maxCtas);
     try {
       collectives.join(id);
       watch.await("all " + ranks + " ranks to connect through NCCL", collectives::settled);

@@ -23,6 +23,11 @@ public interface Device extends AutoCloseable {
    */
   Retained retain(ElementType type, long cells);
 
+  /** How many CUDA graphs it has replayed so far, under {@link Hints#replayGraphs}. */
+  default long replays() {
+    return 0;
+  }
+
   @Override
   void close();
 }

@@ -1,0 +1,116 @@
+package dev.gemmgrid.program;
+
+import java.util.Arrays;
+
+/**
+ * The bits of BF16, FP16, E4M3, E5M2 and INT8. A value is rounded once, to nearest even, and
+ * subnormals are kept. The GPU's kernels give the same bits.
+ */
+public final class NarrowTypes {
+  private static final int DOUBLE_FRACTION_BITS = 52;
+
+  private static final Format BF16 = new Format(16, 7, true);
+  private static final Format FP16 = new Format(16, 10, true);
+  private static final Format E4M3 = new Format(8, 3, false);
+  private static final Format E5M2 = new Format(8, 2, true);
+
+  private NarrowTypes() {}
+
+  /**
+   * A value's bits, in the low end of the result. One that {@link #overflows} becomes an infinity,
+   * NaN in E4M3, and the nearest end of the range in INT8.
+   */
+  public static int encode(ElementType type, double value) {
+    if (type == ElementType.INT8) {
+      return (int) Math.rint(Math.max(-type.largest(), Math.min(type.largest(), value))) & 0xff;
+    }
+    return format(type).encode(value);
+  }
+
+  /** Ignores the bits above the type's width, so a byte or a short may be passed as it is. */
+  public static double decode(ElementType type, int bits) {
+    return type == ElementType.INT8 ? (byte) bits : format(type).decode(bits);
+  }
+
+  /**
+   * Whether a finite value rounds to a magnitude past {@link ElementType#largest}, or an integer
+   * type gets one that is not finite. It takes every type.
+   */
+  public static boolean overflows(ElementType type, double value) {
+    double magnitude = Math.abs(value);
+    if (magnitude <= type.largest()) {
+      return false;
+    }
+    return switch (type) {
+      case FP64 -> false;
+      case FP32 -> Double.isFinite(value) && Float.isInfinite((float) value);
+      case INT8, INT32 -> Double.isNaN(value) || Math.rint(magnitude) > type.largest();
+      case BF16, FP16, E4M3, E5M2 -> Double.isFinite(value) && format(type).exceeds(magnitude);
+    };
+  }
+
+  private static Format format(ElementType type) {
+    return switch (type) {
+      case BF16 -> BF16;
+      case FP16 -> FP16;
+      case E4M3 -> E4M3;
+      case E5M2 -> E5M2;
+      default -> throw new IllegalArgumentException(type + " is not a narrow type");
+    };
+  }
+
+  /** A floating-point type. A code is its bits without the sign. */
+  private static final class Format {
+    private final int signBit;
+    private final int nan;
+    private final int fractionBits;
+    private final int lowestExponent;
+    private final int firstNotFinite;
+    private final float[] magnitudes;
+
+    Format(int width, int fractionBits, boolean hasInfinity) {
+      this.signBit = 1 << (width - 1);
+      this.nan = signBit - 1;
+      this.fractionBits = fractionBits;
+      this.lowestExponent = 2 - (1 << (width - fractionBits - 2));
+      this.firstNotFinite = hasInfinity ? signBit - (1 << fractionBits) : nan;
+      this.magnitudes = new float[signBit];
+      Arrays.fill(magnitudes, Float.NaN);
+      for (int code = 0; code < firstNotFinite; code++) {
+        int binade = Math.max(0, (code >> fractionBits) - 1);
+        float steps = code - (binade << fractionBits);
+        magnitudes[code] = Math.scalb(steps, lowestExponent + binade - fractionBits);
+      }
+      if (hasInfinity) {
+        magnitudes[firstNotFinite] = Float.POSITIVE_INFINITY;
+      }
+    }
+
+    int encode(double value) {
+      int code = Math.min(firstNotFinite, nearestCode(Math.abs(value)));
+      if (Double.isNaN(value) || code == nan) {
+        return nan;
+      }
+      return Double.doubleToRawLongBits(value) < 0 ? signBit | code : code;
+    }
+
+    double decode(int bits) {
+      float magnitude = magnitudes[bits & nan];
+      return (bits & signBit) == 0 ? magnitude : -magnitude;
+    }
+
+    boolean exceeds(double magnitude) {
+      return nearestCode(magnitude) >= firstNotFinite;
+    }
+
+    /** As if the exponent had no upper end. A fraction that rounds up carries into it. */
+    private int nearestCode(double magnitude) {
+      int exponent = Math.max(lowestExponent, Math.getExponent(magnitude));
+      double stepsAUnit =
+          Double.longBitsToDouble(
+              (long) (Double.MAX_EXPONENT + fractionBits - exponent) << DOUBLE_FRACTION_BITS);
+      double steps = Math.rint(magnitude * stepsAUnit);
+      return (int) (((exponent - lowestExponent) << fractionBits) + steps);
+    }
+  }
+}
