@@ -3,10 +3,12 @@ package dev.gemmgrid.runtime.spark;
 import dev.gemmgrid.compat.SeqOverrides;
 import dev.gemmgrid.compat.SparkCompat;
 import java.io.Serializable;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.Dependency;
+import org.apache.spark.OneToOneDependency;
 import org.apache.spark.Partition;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
@@ -32,7 +34,7 @@ public final class TaskRdd<I extends Serializable, T> extends RDD<T> implements 
   private record Slot(int index, Serializable input) implements Partition {}
 
   private final transient List<Task<I>> tasks;
-  private final transient List<Dependency<?>> shuffles;
+  private final transient List<Dependency<?>> parents;
   private final Work<I, T> work;
 
   public TaskRdd(
@@ -45,10 +47,23 @@ public final class TaskRdd<I extends Serializable, T> extends RDD<T> implements 
     // The other constructor takes a Seq. This parent is dropped by getDependencies.
     super(context.emptyRDD(SparkCompat.classTag(type)), SparkCompat.classTag(type));
     this.tasks = tasks;
-    this.shuffles =
-        shuffles.stream().<Dependency<?>>map(RecordShuffle::dependency).distinct().toList();
+    List<RecordShuffle> distinct = shuffles.stream().distinct().toList();
+    this.parents =
+        distinct.size() == 1
+            ? List.of(distinct.get(0).dependency())
+            : distinct.stream()
+                .<Dependency<?>>map(shuffle -> via(context, shuffle, tasks.size()))
+                .toList();
     this.work = work;
     setName("gemmgrid " + name);
+  }
+
+  /** Spark refuses an RDD with two barrier parents, even behind shuffles, but not two of these. */
+  private static Dependency<?> via(SparkContext context, RecordShuffle shuffle, int tasks) {
+    Work<Integer, Object> nothing = (number, task) -> Collections.emptyIterator();
+    return new OneToOneDependency<>(
+        new TaskRdd<>(
+            context, "handles", numbered(tasks), List.of(shuffle), Object.class, nothing));
   }
 
   public static String onExecutor(String host, String executorId) {
@@ -88,7 +103,7 @@ public final class TaskRdd<I extends Serializable, T> extends RDD<T> implements 
 
   @Override
   public Seq<Dependency<?>> getDependencies() {
-    return SparkCompat.seq(shuffles);
+    return SparkCompat.seq(parents);
   }
 
   @Override
