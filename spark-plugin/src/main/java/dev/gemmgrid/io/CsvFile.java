@@ -69,7 +69,7 @@ record CsvFile(
       description.add("decimal comma");
     }
     if (outline.top().number() > 1) {
-      description.add("first " + Words.count(outline.top().number() - 1, "line") + " skipped");
+      description.add(Words.count(outline.top().number() - 1, "line") + " skipped at the top");
     }
     description.add(names.isEmpty() ? "no header" : "header");
     description.add(chooser.describe(idColumn, valueColumns));

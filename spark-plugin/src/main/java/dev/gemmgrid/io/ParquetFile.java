@@ -5,7 +5,6 @@ import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.compat.SparkCompat;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -31,8 +30,6 @@ final class ParquetFile {
   /** The key, in an array column's metadata, of the labels of its elements. */
   static final String LABELS = "gemmgrid.columns";
 
-  private static final String BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize";
-  private static final long BATCH_BYTES = 1 << 20;
   private static final String FILE = "gemmgrid_file";
   private static final String FIRST_ROW = "gemmgrid_first_row";
   private static final String POSITION = "gemmgrid_position";
@@ -46,7 +43,7 @@ final class ParquetFile {
       throws IOException {
     options.allowOnly(FileFormat.PARQUET, "id-column", "columns");
     ParquetFooter footer = ParquetFooter.read(location);
-    Dataset<Row> table = load(withSmallBatches(session, footer), location);
+    Dataset<Row> table = load(session, location);
     List<StructField> fields = List.of(table.schema().fields());
     List<String> names = List.of(table.columns());
     ColumnChooser chooser = new ColumnChooser(location, options, names.size(), names);
@@ -78,20 +75,6 @@ final class ParquetFile {
     List<String> labels =
         metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
     return new MatrixInput.Rows(table, id, valueNames, labels, false, description);
-  }
-
-  /** A session like the user's whose batches fit in a core's cache, however wide the rows. */
-  private static SparkSession withSmallBatches(SparkSession session, ParquetFooter footer) {
-    long rows = Math.max(1, BATCH_BYTES / (Double.BYTES * footer.valuesPerRow()));
-    if (rows >= Long.parseLong(session.conf().get(BATCH_ROWS))) {
-      return session;
-    }
-    SparkSession reader = session.newSession();
-    SparkCompat.toJava(session.conf().getAll().iterator())
-        .forEachRemaining(
-            setting -> reader.sessionState().conf().setConfString(setting._1(), setting._2()));
-    reader.conf().set(BATCH_ROWS, rows);
-    return reader;
   }
 
   private static Dataset<Row> load(SparkSession session, Location location) {

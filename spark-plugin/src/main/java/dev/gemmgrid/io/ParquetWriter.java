@@ -4,9 +4,12 @@ import static org.apache.spark.sql.functions.col;
 
 import java.io.IOException;
 import java.util.List;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.MetadataBuilder;
 
 /** Writes a folder of Parquet files with the columns {@code id} and {@code values}. */
@@ -20,12 +23,19 @@ final class ParquetWriter {
       metadata.putStringArray(ParquetFile.LABELS, labels.toArray(String[]::new));
     }
     Path folder = new Path(staging, "data");
-    matrix
-        .rows()
-        .select(col(DenseRow.ID), col(DenseRow.VALUES).as(DenseRow.VALUES, metadata.build()))
-        .write()
-        .option("parquet.enable.dictionary", false) // Products seldom repeat a number.
-        .parquet(folder.toString());
+    Dataset<Row> rows =
+        matrix
+            .rows()
+            .select(col(DenseRow.ID), col(DenseRow.VALUES).as(DenseRow.VALUES, metadata.build()));
+    try {
+      // Products seldom repeat a number, so a dictionary would only cost time.
+      rows.write().option("parquet.enable.dictionary", false).parquet(folder.toString());
+    } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+      if (ExceptionUtils.getRootCause(e) instanceof IOException cause) {
+        throw new IOException(cause.getMessage(), e);
+      }
+      throw e;
+    }
     FileSystem files = target.fileSystem();
     for (FileStatus checksum : files.listStatus(folder, path -> path.getName().endsWith(".crc"))) {
       files.delete(checksum.getPath(), false);

@@ -180,7 +180,7 @@ class CsvFileTest extends FileTestBase {
   void saysAllThatItInferred() throws IOException {
     Location file = save("t.csv.gz", gzip("Title\n\nort;a;b\nx;1,5;2\n".getBytes(UTF_8)));
     assertEquals(
-        "gzipped CSV, semicolon-separated, decimal comma, first 2 lines skipped, header,"
+        "gzipped CSV, semicolon-separated, decimal comma, 2 lines skipped at the top, header,"
             + " ids in column 0 (\"ort\"), 1 of 2 value columns",
         open(file, "columns=a").description());
   }

@@ -2,33 +2,29 @@ package dev.gemmgrid.io;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
-import static org.junit.jupiter.api.Assertions.assertSame;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.LongStream;
+import org.apache.hadoop.fs.Path;
 import org.apache.parquet.example.data.Group;
 import org.apache.parquet.example.data.simple.SimpleGroup;
 import org.apache.parquet.hadoop.example.ExampleParquetWriter;
-import org.apache.parquet.io.LocalOutputFile;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.MessageTypeParser;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 
 class ParquetFileTest extends FileTestBase {
-  private static final String BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize";
 
   @Test
   void aLoneArrayCountsByPosition() {
     MatrixInput.Rows input = read("select array(1.5f, 2f) as x", "");
     assertNull(input.idColumn());
     assertEquals(List.of("x"), input.valueColumns());
-    assertSame(SPARK, input.data().sparkSession());
   }
 
   @Test
@@ -59,7 +55,7 @@ class ParquetFileTest extends FileTestBase {
         MessageTypeParser.parseMessageType(
             "message m { required double 0; required double 1; required int64 key; }");
     try (var writer =
-        ExampleParquetWriter.builder(new LocalOutputFile(folder.resolve("p.parquet")))
+        ExampleParquetWriter.builder(new Path(path("p.parquet")))
             .withType(schema)
             .withExtraMetaData(Map.of("pandas", "{\"index_columns\": [\"key\"]}"))
             .build()) {
@@ -80,7 +76,7 @@ class ParquetFileTest extends FileTestBase {
     Files.createDirectory(folder.resolve("set"));
     for (int part : new int[] {1, 2, 10}) {
       try (var writer =
-          ExampleParquetWriter.builder(new LocalOutputFile(folder.resolve("set/part." + part)))
+          ExampleParquetWriter.builder(new Path(path("set/part." + part)))
               .withType(schema)
               .build()) {
         for (int row = 0; row < 20 * part; row++) {
@@ -95,16 +91,10 @@ class ParquetFileTest extends FileTestBase {
   }
 
   @Test
-  void wideRowsGetSmallBatchesInASessionOfTheirOwn() {
+  void theFooterTellsHowWideRowsAre() throws IOException {
     SPARK.sql("select array_repeat(1d, 16384) as x").write().parquet(path("wide.parquet"));
-    SparkSession user = splitting(12345);
-    SparkSession reader =
-        ((MatrixInput.Rows) MatrixFiles.open(user, path("wide.parquet"), Map.of()))
-            .data()
-            .sparkSession();
-    assertEquals("8", reader.conf().get(BATCH_ROWS));
-    assertEquals("12345", reader.conf().get("spark.sql.files.maxPartitionBytes"));
-    assertEquals("4096", user.conf().get(BATCH_ROWS));
+    assertEquals(
+        16384, ParquetFooter.read(Location.of(SPARK, path("wide.parquet"))).valuesPerRow());
   }
 
   @Test
