@@ -1,0 +1,89 @@
+package dev.gemmgrid.cli;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.MatrixFiles;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** All that the command line does before Spark starts. */
+class MainTest {
+  private final StringWriter out = new StringWriter();
+  private final StringWriter err = new StringWriter();
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          multiply ~a.csv                        | 2 | Missing required parameter: 'B'
+          multiply ~a.csv ~a.csv --backend gpu   | 2 | --backend must be one of auto, cuda, cpu, not 'gpu'.
+          multiply ~a.csv ~a.csv --ranks 0       | 2 | --ranks must be a whole number from 1, not '0'.
+          multiply ~a.csv ~a.csv --transpose     | 2 | Unknown option: '--transpose'
+          multiply ~a.csv ~a.csv --read c:header=true | 2 | --read has no option 'c:header'. Its options are header, id-column, columns, delimiter, decimal, encoding, skip-lines, missing, each with a: or b: before it if it is for one file.
+          multiply ~a.csv ~a.csv --master yarn   | 2 | --master must be local[*], local[N], local-cluster[EXECUTORS,CORES,MB] or spark://HOST:PORT, not 'yarn'. For YARN and Kubernetes, use spark-submit.
+          multiply ~a.csv ~b.csv                 | 1 | Cannot read ~b.csv: there is no such file.
+          multiply ~a.csv ~a.csv -o ~a.csv       | 1 | Cannot write ~a.csv: it exists. Replace it with --overwrite.
+          multiply ~a.csv ~a.csv -o ~no/c.csv    | 1 | Cannot write ~no/c.csv: there is no writable folder ~no.
+          multiply ~a.csv ~a.csv -o ~c.xlsx      | 1 | Cannot write ~c.xlsx: its format is unknown. The name must end in .mtx, .csv, .tsv, .txt or .dat (each also with .gz), .npy or .parquet.
+          """)
+  void aMistakeGivesOneMessage(String line, int status, String message) throws IOException {
+    Files.writeString(folder.resolve("a.csv"), "1\n");
+    assertEquals(status, run(line));
+    assertEquals(
+        "gemmgrid: " + message.replace("~", folder + "/"),
+        err.toString().lines().findFirst().orElseThrow());
+    assertTrue(err.toString().lines().count() <= 3, err.toString());
+    assertEquals("", out.toString());
+  }
+
+  @Test
+  void helpNamesEveryReadOptionThatFilesHave() {
+    assertEquals(MatrixFiles.READ_OPTIONS, Set.copyOf(Operand.READ_KEYS));
+    assertEquals(0, run("multiply --help"));
+    Operand.READ_KEYS.forEach(key -> assertTrue(out.toString().contains(key + "="), key));
+  }
+
+  @Test
+  void aPrefixedReadOptionWinsForItsFileOnly() {
+    Map<String, String> reads = Map.of("a:header", "false", "header", "true", "b:columns", "0");
+    assertEquals(Map.of("header", "false"), Operand.of("x", "a:", reads).options());
+    assertEquals(Map.of("header", "true", "columns", "0"), Operand.of("x", "b:", reads).options());
+  }
+
+  @Test
+  void aFailureIsToldByItsCause() {
+    assertEquals(
+        "Shapes differ.",
+        Failures.describe(
+            new RuntimeException("Job aborted", new GemmGridException("Shapes differ."))));
+    assertEquals(
+        "No space left\nRun again with --verbose for Spark's log and the stack trace.",
+        Failures.describe(new RuntimeException(new IOException("No space left\n\tat somewhere"))));
+  }
+
+  private int run(String line) {
+    return Main.commandLine()
+        .setOut(new PrintWriter(out))
+        .setErr(new PrintWriter(err))
+        .execute(
+            Stream.of(line.split(" ", -1))
+                .map(word -> word.replace("~", folder + "/"))
+                .toArray(String[]::new));
+  }
+}
