@@ -84,7 +84,7 @@ public final class Simulator {
       begin = Math.max(begin, ranks.get(member).earliestBegin(lane));
     }
     for (int member : party) {
-      ranks.get(member).finish(lane, begin, speeds);
+      ranks.get(member).finish(lane, begin, speeds, member);
     }
     return true;
   }
@@ -152,9 +152,9 @@ public final class Simulator {
           .reduce(freeAt.getOrDefault(lane, 0.0), Math::max);
     }
 
-    void finish(Lane lane, double begin, Speeds speeds) {
+    void finish(Lane lane, double begin, Speeds speeds, int rank) {
       int step = queue(lane).remove();
-      spans[step] = Timeline.Span.of(op(step), begin, begin + speeds.seconds(op(step)));
+      spans[step] = Timeline.Span.of(op(step), begin, begin + speeds.seconds(op(step), rank));
       freeAt.put(lane, spans[step].end());
     }
   }

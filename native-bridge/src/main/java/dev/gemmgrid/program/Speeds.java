@@ -1,17 +1,45 @@
 package dev.gemmgrid.program;
 
+import java.util.List;
+
 /**
  * The cost model: what one rank does in a second.
  *
- * @param flops floating-point operations of the GEMM
- * @param hostBytes bytes between host and device, each way
- * @param linkBytes bytes to or from other ranks
+ * @param fp64Flops floating-point operations of an FP64 GEMM
+ * @param tensorCores whether narrower types are faster, as on an H100
+ * @param deviceBytes bytes read or written within the device
+ * @param hostLinkBytes bytes to or from ranks on the same host
+ * @param networkBytes bytes to or from ranks on other hosts
  * @param latency the seconds that a communication takes before its first byte
  */
-public record Speeds(double flops, double hostBytes, double linkBytes, double latency) {
-  /** An H100, with NVLink inside a host and 200 Gb/s between hosts. */
-  public static Speeds gpu(boolean oneHost) {
-    return new Speeds(55e12, 40e9, oneHost ? 200e9 : 25e9, 30e-6);
+public record Speeds(
+    double fp64Flops,
+    boolean tensorCores,
+    double uploadBytes,
+    double downloadBytes,
+    double deviceBytes,
+    int ranksPerHost,
+    double hostLinkBytes,
+    double networkBytes,
+    double latency) {
+
+  /** A simple machine: one speed for all types, one each way to the host, and one between ranks. */
+  public Speeds(double flops, double hostBytes, double linkBytes, double latency) {
+    this(
+        flops,
+        false,
+        hostBytes,
+        hostBytes,
+        Double.POSITIVE_INFINITY,
+        Integer.MAX_VALUE,
+        linkBytes,
+        linkBytes,
+        latency);
+  }
+
+  /** An H100 beside 16 cores, with NVLink inside a host and 200 Gb/s a GPU between hosts. */
+  public static Speeds gpu(int ranksPerHost) {
+    return new Speeds(57e12, true, 27e9, 17e9, 2.5e12, ranksPerHost, 300e9, 25e9, 30e-6);
   }
 
   /** Some cores, with Spark's block transfer between ranks. */
@@ -19,17 +47,71 @@ public record Speeds(double flops, double hostBytes, double linkBytes, double la
     return new Speeds(10e9 * threads, 4e9, 0.7e9, 1e-3);
   }
 
-  public double seconds(Op op) {
+  public Speeds withLinks(double inHost, double betweenHosts, double newLatency) {
+    return new Speeds(
+        fp64Flops,
+        tensorCores,
+        uploadBytes,
+        downloadBytes,
+        deviceBytes,
+        ranksPerHost,
+        inHost,
+        betweenHosts,
+        newLatency);
+  }
+
+  /** Of a GEMM with operands of a type. */
+  public double flops(ElementType type, boolean tf32) {
+    double ratio =
+        switch (type) {
+          case FP64, INT32 -> 1;
+          case FP32 -> tf32 ? 6 : 0.9;
+          case BF16, FP16 -> 12;
+          case E4M3, E5M2 -> 22;
+          case INT8 -> 17;
+        };
+    return tensorCores ? ratio * fp64Flops : fp64Flops;
+  }
+
+  public double messageBytes(int rank, int peer) {
+    return rank / ranksPerHost == peer / ranksPerHost ? hostLinkBytes : networkBytes;
+  }
+
+  /** A collective leaves a host through the network cards of all its members there at once. */
+  public double collectiveBytes(Group group) {
+    int host = group.first() / ranksPerHost;
+    long together = group.ranks().takeWhile(rank -> rank / ranksPerHost == host).count();
+    return together == group.size()
+        ? hostLinkBytes
+        : Math.min(hostLinkBytes, together * networkBytes);
+  }
+
+  public double seconds(Op op, int rank) {
     if (op instanceof Op.Gemm gemm) {
-      return gemm.flops() / flops;
+      return gemm.flops() / flops(gemm.a().type(), gemm.tf32());
     } else if (op instanceof Op.Upload upload) {
-      return upload.target().bytes() / hostBytes;
+      return upload.target().bytes() / uploadBytes;
     } else if (op instanceof Op.Download download) {
-      return download.source().bytes() / hostBytes;
-    } else if (op instanceof Op.Communication communication) {
-      return latency + communication.wireBytes() / linkBytes;
+      return download.source().bytes() / downloadBytes;
+    } else if (op instanceof Op.Collective collective) {
+      return latency + collective.wireBytes() / collectiveBytes(collective.group());
+    } else if (op instanceof Op.Exchange exchange) {
+      return latency
+          + Math.max(seconds(exchange.sends(), rank), seconds(exchange.receives(), rank));
+    } else if (op instanceof Op.Copy copy) {
+      double cells = (double) copy.rows().size() * copy.cols().size();
+      return cells * (copy.source().type().bytes() + copy.target().type().bytes()) / deviceBytes;
     }
-    // Copies within a device are too fast to count.
-    return 0;
+    return (bytes(op.reads()) + bytes(op.writes())) / deviceBytes;
+  }
+
+  private double seconds(List<Op.Message> messages, int rank) {
+    return messages.stream()
+        .mapToDouble(m -> m.view().bytes() / messageBytes(rank, m.peer()))
+        .sum();
+  }
+
+  private static double bytes(List<View> views) {
+    return views.stream().mapToDouble(View::bytes).sum();
   }
 }

@@ -20,7 +20,7 @@ public enum Algorithm {
     return summary;
   }
 
-  public boolean needsBarrier() {
+  boolean needsBarrier() {
     return this != BROADCAST;
   }
 

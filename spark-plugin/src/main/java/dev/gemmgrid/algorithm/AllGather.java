@@ -5,31 +5,23 @@ import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
-import java.util.function.IntFunction;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.IntPredicate;
 
 /**
- * The rows of A and C stay put. Each rank uploads its share of a panel of B, and the panel is
- * gathered while the last one multiplies. Shares must be equal, so they are padded with zeros.
+ * As a broadcast, but each rank loads only its share of a panel of B, and the panel is gathered
+ * while the last one multiplies. Shares must be equal, so they are padded with zeros.
  */
-final class AllGather extends StripLoop {
-  private final Layout layout;
+final class AllGather extends Broadcast {
   private final long share;
   private final Distribution innerShares;
-  private final Indices cols;
+  private final Map<Integer, Indices> panels = new HashMap<>();
 
-  AllGather(Product product, Plan plan, int rank) {
-    super(product, plan, rank);
-    layout = Layout.byRows(product, plan);
+  AllGather(Studio studio, Schedule.Step step) {
+    super(studio, step);
     share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
-    innerShares = innerShares(share);
-    // A transposed B is stored by the result's columns, so those are what is shared out.
-    long shares = product.b().transposed() ? plan.ranks() : 1;
-    cols = Indices.range(0, product.n()).padTo(Sizes.ceilDiv(product.n(), shares) * shares);
-  }
-
-  @Override
-  int strips() {
-    return layout.strips(plan.stripSize());
+    innerShares = factors.innerShares(share);
   }
 
   @Override
@@ -38,37 +30,37 @@ final class AllGather extends StripLoop {
   }
 
   @Override
-  View loadA(int strip, int panel, Buffer buffer) {
-    Indices inner = inner(panel);
-    IntFunction<Tile> tiles = r -> tileOfA(layout.rowsOf(r, strip, plan.stripSize()), inner);
-    View a = tiles.apply(rank).viewIn(buffer);
-    fromA.fetch(tiles, a);
-    return a;
+  Indices inner(int worker, int panel) {
+    return panels.computeIfAbsent(panel, this::allShares);
   }
 
-  @Override
-  View loadB(int panel, Buffer buffer) {
-    Tile whole = tileOfB(inner(panel), cols);
-    var gather = new Op.AllGather(Group.everyone(plan.ranks()), rank, whole.viewIn(buffer));
-    long rows = whole.rows().size() / plan.ranks();
-    fromB.fetch(
-        r -> new Tile(whole.rows().slice(r * rows, (r + 1) * rows), whole.cols()),
-        gather.share(rank));
-    collective(gather);
-    return gather.data();
-  }
-
-  @Override
-  void store(int strip, View c) {
-    download(c, layout.rowsOf(rank, strip, plan.stripSize()), cols);
-  }
-
-  private Indices inner(int panel) {
+  private Indices allShares(int panel) {
     long length = Math.min(share, innerShares.largest() - panel * share);
     var inner = new Indices.Builder();
     for (int r = 0; r < plan.ranks(); r++) {
       inner.addAll(innerShares.of(r, panel, share).padTo(length));
     }
     return inner.build();
+  }
+
+  /** A transposed B is stored by the result's columns, so those are what is shared out. */
+  @Override
+  Indices cols(int worker, int band) {
+    Indices cols = super.cols(worker, band);
+    return operation.right().transposed()
+        ? cols.padTo(Sizes.roundUp(cols.size(), plan.ranks()))
+        : cols;
+  }
+
+  @Override
+  View loadB(int panel, int band, IntPredicate needs, Buffer buffer) {
+    Tile whole = tileOfB(rank, panel, band);
+    var gather = new Op.AllGather(Group.everyone(plan.ranks()), rank, whole.viewIn(buffer));
+    long rows = whole.rows().size() / plan.ranks();
+    factors.b.fetchInto(
+        r -> new Tile(whole.rows().slice(r * rows, (r + 1) * rows), whole.cols()),
+        gather.share(rank));
+    studio.collective(gather);
+    return gather.data();
   }
 }

@@ -1,54 +1,51 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Indices;
-import dev.gemmgrid.program.View;
 
 /**
  * The rows of A and C stay put, and each rank reads all of B from the host, which fetches what it
- * lacks. Ranks never talk to each other, so they need no barrier stage.
+ * lacks. Ranks never talk to each other about the job's inputs, so they need no barrier stage.
  */
-final class Broadcast extends StripLoop {
+class Broadcast extends StripLoop {
   private final Layout layout;
 
-  Broadcast(Product product, Plan plan, int rank) {
-    super(product, plan, rank);
-    layout = Layout.byRows(product, plan);
+  Broadcast(Studio studio, Schedule.Step step) {
+    super(studio, step);
+    layout = Layout.byRows(operation, plan, factors.a.rowHolders());
   }
 
   @Override
-  int strips() {
-    return Math.toIntExact(Sizes.ceilDiv(layout.rows().of(rank).size(), plan.stripSize()));
+  final int strips() {
+    return layout.strips();
   }
 
   @Override
   int panels() {
-    return Math.toIntExact(Sizes.ceilDiv(product.k(), plan.panelSize()));
+    return pieces(operation.k(), plan.panelSize());
   }
 
   @Override
-  View loadA(int strip, int panel, Buffer buffer) {
-    return load(fromA, tileOfA(layout.rowsOf(rank, strip, plan.stripSize()), inner(panel)), buffer);
+  final int bands() {
+    return layout.bands();
   }
 
   @Override
-  View loadB(int panel, Buffer buffer) {
-    return load(fromB, tileOfB(inner(panel), layout.colsOf(rank)), buffer);
+  final Indices rows(int worker, int strip) {
+    return layout.rowsOf(worker, strip);
   }
 
   @Override
-  void store(int strip, View c) {
-    download(c, layout.rowsOf(rank, strip, plan.stripSize()), layout.colsOf(rank));
+  Indices inner(int worker, int panel) {
+    return piece(operation.k(), panel, plan.panelSize());
   }
 
-  private static View load(Fetcher from, Tile tile, Buffer buffer) {
-    View view = tile.viewIn(buffer);
-    from.upload(tile, view);
-    return view;
+  @Override
+  Indices cols(int worker, int band) {
+    return layout.colsOf(worker, band);
   }
 
-  private Indices inner(int panel) {
-    long first = panel * plan.panelSize();
-    return Indices.range(first, Math.min(product.k(), first + plan.panelSize()));
+  @Override
+  final Indices storedRows(int holder, int strip) {
+    return rows(holder, strip);
   }
 }

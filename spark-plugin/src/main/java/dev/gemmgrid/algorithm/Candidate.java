@@ -1,28 +1,35 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Speeds;
 import java.util.stream.DoubleStream;
 
 /** A plan, with what its busiest rank is expected to hold and move, if the operands lie evenly. */
-record Candidate(Product product, Machine machine, Plan plan) {
+record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan plan) {
   /** What a barrier stage takes beyond an ordinary one. */
   private static final double BARRIER_SECONDS = 0.02;
 
   /** Spark's block transfer, which brings a broadcast's operands from other executors. */
   private static final double FETCHED_BYTES_A_SECOND = 0.7e9;
 
+  private boolean isTriangle() {
+    return plan.shortcut() == Plan.Shortcut.TRIANGLE;
+  }
+
   long localRows() {
     return plan.algorithm().splitsInner()
-        ? product.m()
-        : dealt(product.m(), plan.blockRows(), plan.grid().rows());
+        ? operation.m()
+        : dealt(operation.m(), plan.blockRows(), plan.grid().rows());
   }
 
   long localCols() {
-    return dealt(product.n(), plan.blockCols(), plan.grid().cols());
+    return dealt(operation.n(), plan.blockCols(), plan.grid().cols());
   }
 
   long localInner() {
-    return plan.algorithm().splitsInner() ? Sizes.ceilDiv(product.k(), plan.ranks()) : product.k();
+    return plan.algorithm().splitsInner()
+        ? Sizes.ceilDiv(operation.k(), plan.ranks())
+        : operation.k();
   }
 
   private static long dealt(long size, long block, int parts) {
@@ -39,76 +46,159 @@ record Candidate(Product product, Machine machine, Plan plan) {
 
   /** How often B is loaded. */
   private long passes() {
-    return plan.keepsB() ? 1 : strips();
+    return plan.keepsB() || isTriangle() ? 1 : strips();
+  }
+
+  /** The share of the dense product's work that is done. */
+  double workShare() {
+    return isTriangle() ? (strips() + 1) / (2.0 * strips()) : sparsity.ofWork();
   }
 
   double deviceBytes() {
-    double strip = Math.min(plan.stripSize(), localRows());
-    double panel = Math.min(plan.panelSize(), localInner());
+    Precision precision = operation.precision();
+    double strip = (double) Math.min(plan.stripSize(), localRows());
+    double panel = (double) Math.min(plan.panelSize(), localInner());
+    double cols = (double) localCols();
+    double band = Math.min(cols, (double) plan.bandSize());
     long depth = plan.lookahead() + 1L;
-    double tilesOfA = Math.min(depth, strips() * panels()) * strip * panel;
-    double tilesOfB = Math.min(depth, passes() * panels()) * panel * localCols();
-    double stripOfC = strip * localCols();
-    double cells =
-        tilesOfA
-            + (plan.keepsB() ? (double) localInner() * localCols() : tilesOfB)
-            + Math.min(strips(), 1 + Sizes.ceilDiv(plan.lookahead(), panels())) * stripOfC;
+    double tilesOfA = isTriangle() ? 0 : Math.min(depth, strips() * panels()) * strip * panel;
+    double tilesOfB = Math.min(depth, passes() * panels()) * panel * cols;
+    double operands = tilesOfA + (plan.keepsB() ? sparsity.ofB() * localInner() * cols : tilesOfB);
+    double stripsOfC =
+        Math.min(strips(), 1 + Sizes.ceilDiv(plan.lookahead(), panels())) * strip * cols;
+    long beside = operation.formula().fullOperands().count() + operation.results().count() - 1;
+    double sums = (1 + beside) * stripsOfC + beside * strip * band;
+    if (isTriangle()) {
+      sums = workShare() * cols * cols + 3 * (1 + beside) * strip * strip;
+    }
+    if (precision.isScaled()) {
+      operands *= 2;
+      sums += stripsOfC;
+    }
     if (plan.algorithm().needsBarrier() && plan.ranks() > 1) {
       // Tiles pass through an outbox and an inbox on their way between ranks.
-      cells += 2 * (tilesOfA + tilesOfB) + (plan.grid().cols() > 1 ? stripOfC : 0);
+      operands += 2 * (tilesOfA + tilesOfB);
+      boolean staged = plan.grid().cols() > 1 || operation.arithmetic().compression() != null;
+      sums += (staged ? strip * band : 0) + 2 * depth * beside * strip * band;
     }
-    return cells * product.type().bytes();
+    double unconverted = precision.left().bytes() < Float.BYTES ? Math.max(strip, band) * panel : 0;
+    double narrowed = operation.result().type().bytes() < Float.BYTES ? strip * band : 0;
+    return operands * precision.left().bytes()
+        + (sums + narrowed) * precision.sums().bytes()
+        + unconverted * Double.BYTES;
   }
 
   double uploadedBytes() {
-    double sharesOfB = plan.algorithm().needsBarrier() ? plan.ranks() : 1;
-    return bytesOfA() / plan.ranks() + passes() * bytesOfB() / sharesOfB;
+    boolean sharesB = plan.algorithm().needsBarrier();
+    double bytes =
+        operation
+            .formula()
+            .fullOperands()
+            .mapToDouble(o -> uploaded(o, operation.sums(), true))
+            .sum();
+    if (!isTriangle()) {
+      bytes += sparsity.ofA() * uploaded(operation.a(), operation.precision().left(), true);
+    }
+    return operation.isProduct()
+        ? bytes
+            + passes()
+                * sparsity.ofB()
+                * uploaded(operation.right(), operation.precision().right(), sharesB)
+        : bytes;
+  }
+
+  private double uploaded(Operand operand, ElementType type, boolean shared) {
+    Matrix matrix = operand.matrix();
+    if (!matrix.onHost() || (matrix.onDevices() && (shared || plan.ranks() == 1))) {
+      return 0;
+    }
+    ElementType sent = type.bytes() >= Float.BYTES ? type : matrix.type();
+    return (double) operand.height() * operand.width() * sent.bytes() / (shared ? plan.ranks() : 1);
   }
 
   double downloadedBytes() {
-    return bytesOfC() / plan.ranks();
+    double cells = sparsity.ofC() * operation.m() * operation.n() / plan.ranks();
+    return operation
+        .results()
+        .filter(Matrix::onHost)
+        .mapToDouble(
+            result ->
+                cells
+                    * (result.type().bytes() < Float.BYTES ? result.type() : operation.sums())
+                        .bytes())
+        .sum();
+  }
+
+  /** What a rank receives along the grid's rows, along its columns, and from anywhere. */
+  private record Traffic(double alongRows, double alongCols, double exchanged) {}
+
+  private Traffic traffic() {
+    Grid grid = plan.grid();
+    double elsewhere = 1 - 1.0 / plan.ranks();
+    double exchangeOfA = isTriangle() ? 0 : elsewhere * bytesOfA() / plan.ranks();
+    double exchangeOfB = elsewhere * passes() * bytesOfB() / plan.ranks();
+    boolean transposeA = operation.a().transposed();
+    double sidewaysB = operation.isProduct() && operation.right().transposed() ? exchangeOfB : 0;
+    return switch (plan.algorithm()) {
+      case BROADCAST ->
+          new Traffic(
+              0, 0, (1 - 1.0 / machine.executors()) * (bytesOfB() + (transposeA ? bytesOfA() : 0)));
+      case ALL_GATHER ->
+          new Traffic(
+              0, elsewhere * passes() * bytesOfB(), (transposeA ? exchangeOfA : 0) + sidewaysB);
+      case SUMMA ->
+          new Traffic(
+              (1 - 1.0 / grid.cols()) * (bytesOfA() / grid.rows() + bytesOfC() / plan.ranks()),
+              (1 - 1.0 / grid.rows()) * passes() * bytesOfB() / grid.cols(),
+              exchangeOfA + exchangeOfB);
+      case REDUCE_SCATTER, ALL_REDUCE ->
+          new Traffic(0, elsewhere * reducedBytes(), (transposeA ? 0 : exchangeOfA) + sidewaysB);
+    };
+  }
+
+  private double reducedBytes() {
+    if (isTriangle()) {
+      return 2 * workShare() * bytesOfC();
+    }
+    ElementType compression = operation.arithmetic().compression();
+    double scattered =
+        compression == null ? 1 : (double) compression.bytes() / operation.sums().bytes();
+    return bytesOfC() * (scattered + (plan.algorithm() == Algorithm.ALL_REDUCE ? 1 : 0));
   }
 
   /** What a rank receives from other ranks or, in a broadcast, fetches from other executors. */
   double receivedBytes() {
-    Grid grid = plan.grid();
-    double elsewhere = 1 - 1.0 / plan.ranks();
-    double exchangeOfA = elsewhere * bytesOfA() / plan.ranks();
-    double exchangeOfB = elsewhere * passes() * bytesOfB() / plan.ranks();
-    boolean transposeA = product.a().transposed();
-    boolean transposeB = product.b().transposed();
-    return switch (plan.algorithm()) {
-      case BROADCAST ->
-          (1 - 1.0 / machine.executors()) * (bytesOfB() + (transposeA ? bytesOfA() : 0));
-      case ALL_GATHER ->
-          elsewhere * passes() * bytesOfB()
-              + (transposeA ? exchangeOfA : 0)
-              + (transposeB ? exchangeOfB : 0);
-      case SUMMA ->
-          exchangeOfA
-              + exchangeOfB
-              + (1 - 1.0 / grid.cols()) * (bytesOfA() / grid.rows() + downloadedBytes())
-              + (1 - 1.0 / grid.rows()) * passes() * bytesOfB() / grid.cols();
-      case REDUCE_SCATTER, ALL_REDUCE ->
-          (plan.algorithm() == Algorithm.ALL_REDUCE ? 2 : 1) * elsewhere * bytesOfC()
-              + (transposeA ? 0 : exchangeOfA)
-              + (transposeB ? exchangeOfB : 0);
-    };
+    Traffic traffic = traffic();
+    return traffic.alongRows + traffic.alongCols + traffic.exchanged;
+  }
+
+  double networkSeconds() {
+    if (!plan.algorithm().needsBarrier()) {
+      return receivedBytes() / FETCHED_BYTES_A_SECOND;
+    }
+    Speeds speeds = machine.speeds();
+    Traffic traffic = traffic();
+    return traffic.alongRows / speeds.collectiveBytes(plan.grid().rowGroup(0))
+        + traffic.alongCols / speeds.collectiveBytes(plan.grid().colGroup(0))
+        + traffic.exchanged / speeds.messageBytes(0, plan.ranks() - 1)
+        + communications() * speeds.latency();
   }
 
   /** The busiest lane's time, and as much of the others' as the first and last step expose. */
   double seconds() {
     Speeds speeds = machine.speeds();
+    Precision precision = operation.precision();
     double steps = (double) strips() * panels();
-    double network =
-        plan.algorithm().needsBarrier()
-            ? receivedBytes() / speeds.linkBytes() + communications() * speeds.latency()
-            : receivedBytes() / FETCHED_BYTES_A_SECOND;
     double[] lanes = {
-      2.0 * localRows() * localCols() * localInner() / speeds.flops(),
-      uploadedBytes() / speeds.hostBytes(),
-      downloadedBytes() / speeds.hostBytes(),
-      network
+      2
+          * workShare()
+          * localRows()
+          * localCols()
+          * localInner()
+          / speeds.flops(precision.left(), precision == Precision.TF32),
+      uploadedBytes() / speeds.uploadBytes(),
+      downloadedBytes() / speeds.downloadBytes(),
+      networkSeconds()
     };
     double busiest = DoubleStream.of(lanes).max().orElseThrow();
     double others = DoubleStream.of(lanes).sum() - busiest;
@@ -120,25 +210,29 @@ record Candidate(Product product, Machine machine, Plan plan) {
   private double communications() {
     double loadsOfA = (double) strips() * panels();
     double loadsOfB = (double) passes() * panels();
+    boolean transposeA = operation.a().transposed();
     return plan.ranks() == 1
         ? 0
         : switch (plan.algorithm()) {
           case BROADCAST -> 0;
-          case ALL_GATHER -> (product.a().transposed() ? loadsOfA : 0) + loadsOfB;
+          case ALL_GATHER -> (transposeA ? loadsOfA : 0) + loadsOfB;
           case SUMMA -> 2 * (loadsOfA + loadsOfB) + strips();
-          case REDUCE_SCATTER, ALL_REDUCE -> (product.a().transposed() ? 0 : loadsOfA) + strips();
+          case REDUCE_SCATTER, ALL_REDUCE -> (transposeA ? 0 : loadsOfA) + strips();
         };
   }
 
   double bytesOfA() {
-    return (double) product.m() * product.k() * product.type().bytes();
+    return sparsity.ofA()
+        * operation.m()
+        * operation.a().width()
+        * operation.precision().left().bytes();
   }
 
   double bytesOfB() {
-    return (double) product.k() * product.n() * product.type().bytes();
+    return sparsity.ofB() * operation.k() * operation.n() * operation.precision().right().bytes();
   }
 
   double bytesOfC() {
-    return (double) product.m() * product.n() * product.type().bytes();
+    return sparsity.ofC() * operation.m() * operation.n() * operation.sums().bytes();
   }
 }

@@ -3,83 +3,126 @@ package dev.gemmgrid.algorithm;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.Recorder;
+import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.View;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gets tiles of one operand from the ranks that hold their rows to the ranks that want them: each
- * holder uploads, and one exchange does the rest. Where the two agree, only the upload is left.
+ * holder loads, and one exchange with one message a peer does the rest, however many blocks that
+ * is. All ranks must make the same calls, with the same wishes.
  */
 final class Fetcher {
-  private final Recorder recorder;
-  private final Product.Operand operand;
-  private final int rank;
-  private final int ranks;
+  private final Studio studio;
+  private final Operand operand;
+  private final Loader loader;
+  private final Holders holders;
+  private final boolean readsAnyRow;
   private final Ring outboxes;
   private final Ring inboxes;
+  private final Buffer sideways;
 
-  Fetcher(Recorder recorder, Product.Operand operand, ElementType type, Plan plan, int rank) {
-    this.recorder = recorder;
+  /** A fetcher whose buffers are named after the operand's {@code role}. */
+  Fetcher(Studio studio, Plan plan, String role, Operand operand, ElementType type, Scale scale) {
+    this.studio = studio;
     this.operand = operand;
-    this.rank = rank;
-    this.ranks = plan.ranks();
-    this.outboxes = new Ring("out" + operand.matrix() + "-", type, plan.lookahead() + 1);
-    this.inboxes = new Ring("in" + operand.matrix() + "-", type, plan.lookahead() + 1);
+    this.loader = new Loader(studio, operand, type, scale);
+    this.holders = studio.holders(operand);
+    this.readsAnyRow = plan.algorithm() == Algorithm.BROADCAST && studio.isInput(operand.matrix());
+    this.outboxes = studio.ring(role + " out", type, plan.lookahead() + 1);
+    this.inboxes = studio.ring(role + " in", type, plan.lookahead() + 1);
+    this.sideways = studio.buffer(role + " sideways", type);
   }
 
-  /** Uploads a stored tile, whoever holds it. */
-  void upload(Tile tile, View target) {
-    if (!tile.isEmpty()) {
-      recorder.add(new Op.Upload(operand.matrix(), tile.rows(), tile.cols(), target));
+  /** Who holds the operand's rows, or null if it is stored by its columns. */
+  @Nullable Holders rowHolders() {
+    return operand.transposed() ? null : holders;
+  }
+
+  /** Who holds the operand's columns, or null if it is stored by its rows. */
+  @Nullable Holders colHolders() {
+    return operand.transposed() ? holders : null;
+  }
+
+  /** Brings each rank its stored tile. This rank's is only to be read, and may not be in buffer. */
+  View fetch(IntFunction<Tile> wanted, Buffer buffer) {
+    Tile mine = wanted.apply(studio.rank);
+    boolean own = positionsByHolder(mine).keySet().equals(Collections.singleton(studio.rank));
+    View inPlace = own ? loader.inPlace(mine) : null;
+    if (inPlace != null) {
+      studio.exchange(loadForOthers(wanted), List.of());
+      return inPlace;
     }
+    View target = mine.viewIn(buffer);
+    fetchInto(wanted, target);
+    return target;
   }
 
-  /**
-   * Brings each rank the stored tile it wants; this rank's goes to {@code target}. All ranks must
-   * call it with the same wishes.
-   */
-  void fetch(IntFunction<Tile> wanted, View target) {
-    List<Op.Message> sends = uploadForOthers(wanted);
+  /** Brings each rank a tile of the operand after its transposition; this rank's is in buffer. */
+  View fetchUpright(IntFunction<Tile> wanted, Buffer buffer) {
+    View target = wanted.apply(studio.rank).viewIn(buffer);
+    if (operand.transposed()) {
+      View stored = fetch(rank -> wanted.apply(rank).storedIn(operand), sideways);
+      studio.copy(
+          Lane.NETWORK,
+          stored,
+          Tile.all(stored),
+          new Op.Placement.Transposed(),
+          target,
+          operand.name());
+    } else {
+      fetchInto(wanted, target);
+    }
+    return target;
+  }
+
+  /** Brings each rank its stored tile; this rank's goes to {@code target}. */
+  void fetchInto(IntFunction<Tile> wanted, View target) {
+    List<Op.Message> sends = loadForOthers(wanted);
     List<Op.Message> receives = new ArrayList<>();
-    Tile mine = wanted.apply(rank);
+    Tile mine = wanted.apply(studio.rank);
     SortedMap<Integer, Indices> parts = positionsByHolder(mine);
-    boolean inPlace = parts.values().stream().allMatch(positions -> positions.runs() == 1);
-    View arrivals = inPlace ? target : mine.viewIn(inboxes.next());
+    boolean inOrder = parts.values().stream().allMatch(positions -> positions.runs() == 1);
+    View arrivals = inOrder ? target : mine.viewIn(inboxes.next());
     var arrived = new Indices.Builder();
     parts.forEach(
         (holder, positions) -> {
           View part =
-              arrivals.rows(inPlace ? positions.first(0) : arrived.size(), positions.size());
+              arrivals.rows(inOrder ? positions.first(0) : arrived.size(), positions.size());
           arrived.addAll(positions);
-          if (holder == rank) {
-            upload(new Tile(mine.rows().select(positions), mine.cols()), part);
+          if (holder == studio.rank) {
+            loader.load(new Tile(mine.rows().select(positions), mine.cols()), part);
           } else {
             receives.add(new Op.Message(holder, part));
           }
         });
-    if (!sends.isEmpty() || !receives.isEmpty()) {
-      recorder.add(new Op.Exchange(sends, receives));
-    }
-    if (!inPlace) {
-      recorder.add(new Op.GatherRows(arrivals, arrived.build().positionsAscending(), target));
+    studio.exchange(sends, receives);
+    if (!inOrder) {
+      // On the upload lane, this would hold back the next upload until the exchange has ended.
+      var sorted = new Tile(arrived.build().positionsAscending(), Tile.all(arrivals).cols());
+      studio.copy(
+          Lane.NETWORK, arrivals, sorted, new Op.Placement.Straight(), target, operand.name());
     }
   }
 
-  private List<Op.Message> uploadForOthers(IntFunction<Tile> wanted) {
+  private List<Op.Message> loadForOthers(IntFunction<Tile> wanted) {
     List<Op.Message> sends = new ArrayList<>();
     Buffer outbox = outboxes.next();
     long used = 0;
-    for (int peer = 0; peer < ranks; peer++) {
-      Tile tile = peer == rank ? Tile.NOTHING : wanted.apply(peer);
-      Indices positions = positionsByHolder(tile).get(rank);
+    for (int peer = 0; peer < studio.ranks && !readsAnyRow; peer++) {
+      Tile tile = peer == studio.rank ? Tile.NOTHING : wanted.apply(peer);
+      Indices positions = positionsByHolder(tile).get(studio.rank);
       if (positions != null) {
         View part = outbox.view(used, positions.size(), tile.cols().size());
-        upload(new Tile(tile.rows().select(positions), tile.cols()), part);
+        loader.load(new Tile(tile.rows().select(positions), tile.cols()), part);
         sends.add(new Op.Message(peer, part));
         used = part.end();
       }
@@ -88,6 +131,11 @@ final class Fetcher {
   }
 
   private SortedMap<Integer, Indices> positionsByHolder(Tile tile) {
-    return operand.holders().select(tile.isEmpty() ? Indices.EMPTY : tile.rows()).byRank();
+    if (tile.isEmpty()) {
+      return Collections.emptySortedMap();
+    }
+    return readsAnyRow
+        ? new TreeMap<>(Collections.singletonMap(studio.rank, Indices.range(0, tile.rows().size())))
+        : holders.select(tile.rows()).byRank();
   }
 }

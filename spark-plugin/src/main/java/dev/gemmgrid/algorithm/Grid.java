@@ -4,30 +4,42 @@ import dev.gemmgrid.program.Group;
 import java.io.Serializable;
 import java.util.stream.IntStream;
 
-/** Ranks in rows and columns, numbered row by row. */
-public record Grid(int rows, int cols) implements Serializable {
+/**
+ * Ranks in rows and columns.
+ *
+ * @param byColumns whether a column's ranks are adjacent, and so share a host, and not a row's
+ */
+public record Grid(int rows, int cols, boolean byColumns) implements Serializable {
+  public Grid(int rows, int cols) {
+    this(rows, cols, false);
+  }
+
   public int size() {
     return rows * cols;
   }
 
   int rowOf(int rank) {
-    return rank / cols;
+    return byColumns ? rank % rows : rank / cols;
   }
 
   int colOf(int rank) {
-    return rank % cols;
+    return byColumns ? rank / rows : rank % cols;
+  }
+
+  private int rankAt(int row, int col) {
+    return byColumns ? col * rows + row : row * cols + col;
   }
 
   Group rowGroup(int rank) {
-    return new Group(rowOf(rank) * cols, 1, cols);
+    return new Group(rankAt(rowOf(rank), 0), byColumns ? rows : 1, cols);
   }
 
   Group colGroup(int rank) {
-    return new Group(colOf(rank), cols, rows);
+    return new Group(rankAt(0, colOf(rank)), byColumns ? 1 : cols, rows);
   }
 
   IntStream ranksByColumn() {
-    return IntStream.range(0, size()).map(turn -> turn % rows * cols + turn / rows);
+    return IntStream.range(0, size()).map(turn -> rankAt(turn % rows, turn / rows));
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.gemmgrid.algorithm;
 import dev.gemmgrid.program.Indices;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -25,6 +26,15 @@ public final class Holders implements Serializable {
     for (int rank = 0; rank < ranks; rank++) {
       builder.add(rank, Sizes.shareStart(rows, rank + 1, ranks) - builder.size);
     }
+    return builder.build();
+  }
+
+  /** From each rank's rows, which together are all rows. */
+  public static Holders of(List<Indices> rowsOfRanks) {
+    var builder = new Builder();
+    new RowLocator(rowsOfRanks)
+        .runs()
+        .forEach(run -> builder.add(run.list(), run.end() - run.first()));
     return builder.build();
   }
 

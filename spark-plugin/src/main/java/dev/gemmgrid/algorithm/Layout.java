@@ -1,46 +1,54 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Indices;
+import org.jspecify.annotations.Nullable;
 
-/** A matrix on a grid: one distribution an axis. */
-record Layout(Grid grid, Distribution rows, Distribution cols) {
-  /** The result's 2-D block-cyclic layout. */
-  static Layout blockCyclic(Product product, Plan plan) {
+/** A result on a plan's grid, in its strips and bands: one distribution an axis. */
+record Layout(Plan plan, Distribution rows, Distribution cols) {
+  /**
+   * 2-D block-cyclic.
+   *
+   * @param held who holds the result's rows of A, unless A is stored by its columns
+   */
+  static Layout blockCyclic(Operation operation, Plan plan, @Nullable Holders held) {
     Grid grid = plan.grid();
-    Indices rowOrder = Indices.range(0, product.m());
-    if (!product.a().transposed() && grid.size() > 1) {
+    Indices rowOrder = Indices.range(0, operation.m());
+    if (held != null && grid.size() > 1) {
       // Rows are numbered so that a block's holder stands in the grid row that needs it.
-      var held = Distribution.following(product.a().holders(), plan.blockRows(), grid.size());
+      var shares = Distribution.following(held, plan.blockRows(), grid.size());
       rowOrder =
-          new Distribution(grid.ranksByColumn().mapToObj(held::of).toList())
+          new Distribution(grid.ranksByColumn().mapToObj(shares::of).toList())
               .interleaved(plan.blockRows());
     }
     return new Layout(
-        grid,
+        plan,
         Distribution.blockCyclic(rowOrder, plan.blockRows(), grid.rows()),
-        Distribution.blockCyclic(Indices.range(0, product.n()), plan.blockCols(), grid.cols()));
+        Distribution.blockCyclic(Indices.range(0, operation.n()), plan.blockCols(), grid.cols()));
   }
 
-  /** The result in whole rows, which stay where the rows of A are. */
-  static Layout byRows(Product product, Plan plan) {
-    int ranks = plan.ranks();
+  /** In whole rows, which stay where the rows of A are held, if they are. */
+  static Layout byRows(Operation operation, Plan plan, @Nullable Holders held) {
     return new Layout(
-        new Grid(ranks, 1),
-        product.a().transposed()
-            ? Distribution.spread(product.m(), plan.blockRows(), ranks)
-            : Distribution.following(product.a().holders(), plan.blockRows(), ranks),
-        Distribution.spread(product.n(), product.n(), 1));
+        plan,
+        held == null
+            ? Distribution.spread(operation.m(), plan.blockRows(), plan.ranks())
+            : Distribution.following(held, plan.blockRows(), plan.ranks()),
+        Distribution.spread(operation.n(), operation.n(), 1));
   }
 
-  int strips(long stripSize) {
-    return rows.stretches(stripSize);
+  int strips() {
+    return rows.stretches(plan.stripSize());
   }
 
-  Indices rowsOf(int rank, int strip, long stripSize) {
-    return rows.of(grid.rowOf(rank), strip, stripSize);
+  Indices rowsOf(int rank, int strip) {
+    return rows.of(plan.grid().rowOf(rank), strip, plan.stripSize());
   }
 
-  Indices colsOf(int rank) {
-    return cols.of(grid.colOf(rank));
+  int bands() {
+    return cols.stretches(plan.bandSize());
+  }
+
+  Indices colsOf(int rank, int band) {
+    return cols.of(plan.grid().colOf(rank), band, plan.bandSize());
   }
 }

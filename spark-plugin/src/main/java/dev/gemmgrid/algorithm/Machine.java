@@ -11,4 +11,9 @@ import org.jspecify.annotations.Nullable;
  * @param barrierRefusal why barrier stages cannot run and what to change, or null if they can
  */
 public record Machine(
-    int ranks, int executors, double memoryBytes, Speeds speeds, @Nullable String barrierRefusal) {}
+    int ranks, int executors, double memoryBytes, Speeds speeds, @Nullable String barrierRefusal) {
+
+  public Machine withMemory(double bytes) {
+    return new Machine(ranks, executors, bytes, speeds, barrierRefusal);
+  }
+}

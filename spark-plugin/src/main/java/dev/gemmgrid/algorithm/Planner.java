@@ -10,7 +10,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses a plan by cost: a pure function of the product, the machine and what the user forced. */
+/**
+ * Chooses a plan by cost: a pure function of the operation, the machine and what the user forced.
+ */
 public final class Planner {
   /** A B up to this size is cheap to give to every rank, however small A is. */
   private static final long SMALL_BYTES = 1 << 20;
@@ -20,26 +22,31 @@ public final class Planner {
   private static final double TIE_SECONDS = 0.002;
 
   /** A plan, and the lines that tell a user what it is and why. */
-  public record Decision(Plan plan, List<String> explanation) {}
+  public record Decision(Plan plan, double deviceBytes, List<String> explanation) {}
 
-  private final Product product;
+  private final Operation operation;
+  private final Sparsity sparsity;
   private final Machine machine;
   private final Choices choices;
 
-  private Planner(Product product, Machine machine, Choices choices) {
-    this.product = product;
+  private Planner(Operation operation, Machine machine, Choices choices) {
+    this.operation = operation;
+    this.sparsity =
+        operation.isProduct() ? Sparsity.of(operation, choices.blockSize()) : Sparsity.DENSE;
     this.machine = machine;
     this.choices = choices;
   }
 
   /** Throws a {@link GemmGridException} if what was forced is impossible or nothing fits. */
-  public static Decision decide(Product product, Machine machine, Choices choices) {
-    return new Planner(product, machine, choices).decide();
+  public static Decision decide(Operation operation, Machine machine, Choices choices) {
+    return new Planner(operation, machine, choices).decide();
   }
 
   private Decision decide() {
-    Algorithm forced = forcedAlgorithm();
-    List<Candidate> candidates = Stream.of(Algorithm.values()).map(this::bestOnAnyGrid).toList();
+    Algorithm forced = operation.isProduct() ? forcedAlgorithm() : null;
+    Stream<Algorithm> algorithms =
+        operation.isProduct() ? Stream.of(Algorithm.values()) : Stream.of(Algorithm.BROADCAST);
+    List<Candidate> candidates = algorithms.map(this::bestOnAnyGrid).toList();
     Candidate chosen =
         best(
             candidates.stream()
@@ -48,14 +55,11 @@ public final class Planner {
     String obstacle = obstacle(chosen);
     if (obstacle != null) {
       throw new GemmGridException(
-          "Cannot multiply %s by %s with algorithm=%s: %s."
-              .formatted(
-                  Sizes.shape(product.m(), product.k()),
-                  Sizes.shape(product.k(), product.n()),
-                  chosen.plan().algorithm(),
-                  obstacle));
+          "Cannot %s with algorithm=%s: %s."
+              .formatted(operation.describe(), chosen.plan().algorithm(), obstacle));
     }
-    return new Decision(chosen.plan(), explain(chosen, candidates, forced != null));
+    return new Decision(
+        chosen.plan(), chosen.deviceBytes(), explain(chosen, candidates, forced != null));
   }
 
   private @Nullable Algorithm forcedAlgorithm() {
@@ -88,8 +92,19 @@ public final class Planner {
               .filter(cols -> ranks % cols == 0)
               .mapToObj(cols -> new Grid(ranks / cols, cols));
     }
+    if (machine.ranks() > machine.speeds().ranksPerHost()) {
+      // Either axis may be the one that stays inside a host.
+      grids =
+          grids.flatMap(
+              g ->
+                  g.rows() > 1 && g.cols() > 1
+                      ? Stream.of(g, new Grid(g.rows(), g.cols(), true))
+                      : Stream.of(g));
+    }
     return best(
-        grids.map(grid -> new Sizer(product, machine, choices, algorithm, grid).best()).toList());
+        grids
+            .map(grid -> new Sizer(operation, sparsity, machine, choices, algorithm, grid).best())
+            .toList());
   }
 
   /** The fastest or, of those that are about as fast, the one that moves least between ranks. */
@@ -104,6 +119,7 @@ public final class Planner {
         .filter(c -> c.seconds() <= fastest.seconds() * (1 + TIE_SHARE) + TIE_SECONDS)
         .min(
             Comparator.comparingDouble(Candidate::receivedBytes)
+                .thenComparingDouble(Candidate::networkSeconds)
                 .thenComparingDouble(Candidate::seconds))
         .orElseThrow();
   }
@@ -133,10 +149,23 @@ public final class Planner {
   private List<String> explain(Candidate chosen, List<Candidate> candidates, boolean forced) {
     Plan plan = chosen.plan();
     List<String> lines = new ArrayList<>();
-    lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
-    lines.add(
-        "grid:      %s, blocks of %s"
-            .formatted(plan.grid(), Sizes.shape(plan.blockRows(), plan.blockCols())));
+    if (operation.isProduct()) {
+      lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
+      lines.add(
+          "grid:      %s%s, blocks of %s"
+              .formatted(
+                  plan.grid(),
+                  plan.grid().byColumns() ? ", a column's ranks adjacent" : "",
+                  Sizes.shape(plan.blockRows(), plan.blockCols())));
+    }
+    if (plan.shortcut() != Plan.Shortcut.NONE) {
+      lines.add(
+          String.format(
+              Locale.ROOT,
+              "skips:     %s, which leaves %.1f%% of the work",
+              plan.shortcut() == Plan.Shortcut.TRIANGLE ? "the lower triangle" : "tiles of zeros",
+              100 * chosen.workShare()));
+    }
     lines.add(
         "steps:     %d x %d (strips of %d rows, panels of %d), lookahead %d%s"
             .formatted(
@@ -155,12 +184,14 @@ public final class Planner {
     lines.add(
         "memory:    %s of %s on each device"
             .formatted(Sizes.bytes(chosen.deviceBytes()), Sizes.bytes(machine.memoryBytes())));
-    lines.add(
-        "why:       "
-            + (forced
-                ? "forced by an option"
-                : "the lowest estimated time; near ties go to the least traffic"));
-    candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
+    if (operation.isProduct()) {
+      lines.add(
+          "why:       "
+              + (forced
+                  ? "forced by an option"
+                  : "the lowest estimated time; near ties go to the least traffic"));
+      candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
+    }
     return lines;
   }
 

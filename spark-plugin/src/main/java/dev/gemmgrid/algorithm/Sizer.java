@@ -1,5 +1,6 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.algorithm.Plan.Shortcut;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -19,18 +20,33 @@ final class Sizer {
   /** GEMM kernels work on tiles of this size. */
   private static final long ALIGNMENT = 128;
 
-  private final Product product;
+  /** A triangle of this many tiles a side does 56% of the square's work. */
+  private static final long TRIANGLE_TILES = 8;
+
+  private static final long SMALLEST_TRIANGLE_TILE = 1024;
+
+  private final Operation operation;
+  private final Sparsity sparsity;
   private final Machine machine;
   private final Choices choices;
   private final Algorithm algorithm;
   private final Grid grid;
+  private final boolean sparse;
 
-  Sizer(Product product, Machine machine, Choices choices, Algorithm algorithm, Grid grid) {
-    this.product = product;
+  Sizer(
+      Operation operation,
+      Sparsity sparsity,
+      Machine machine,
+      Choices choices,
+      Algorithm algorithm,
+      Grid grid) {
+    this.operation = operation;
+    this.sparsity = sparsity;
     this.machine = machine;
     this.choices = choices;
     this.algorithm = algorithm;
     this.grid = grid;
+    this.sparse = !sparsity.equals(Sparsity.DENSE);
   }
 
   /** The fastest sizes that fit or, if none do, the smallest. */
@@ -38,28 +54,59 @@ final class Sizer {
     Candidate shape = candidate(1, 1, false);
     long rows = Math.max(1, shape.localRows());
     long inner = Math.max(1, shape.localInner());
-    long stepCells = STEP_BYTES / product.type().bytes();
-    Long forcedPanel = choices.panelSize() != null ? choices.panelSize() : choices.blockSize();
+    long stepCells = STEP_BYTES / operation.sums().bytes();
     long strip = size(choices.stripSize(), rows, stepCells / (inner + shape.localCols()));
-    long panel = size(forcedPanel, inner, stepCells / (strip + shape.localCols()));
-    Candidate preferred = candidate(strip, panel, strip < rows);
-    if (fits(preferred)) {
-      return preferred;
+    long panel = size(choices.panelSize(), inner, stepCells / (strip + shape.localCols()));
+    for (Candidate preferred : preferences(rows, inner, strip, panel)) {
+      if (fits(preferred)) {
+        return preferred;
+      }
     }
     // Memory is short. Shorter panels leave room for longer strips, and each strip reloads B.
     List<Candidate> smaller = new ArrayList<>();
-    for (long p = panel; p >= (forcedPanel == null ? 1 : panel); p /= 2) {
+    long shortest = choices.panelSize() == null ? 1 : panel;
+    for (long p = sparse ? Math.max(shortest, Math.min(panel, sparsity.tile())) : panel;
+        p >= shortest;
+        p /= 2) {
       for (boolean keepsB : new boolean[] {true, false}) {
+        long longest = sparse ? Math.min(rows, sparsity.tile()) : keepsB ? strip : rows;
         smaller.add(
             choices.stripSize() != null
                 ? candidate(strip, p, keepsB)
-                : longestStrip(keepsB ? strip : rows, rows, p, keepsB));
+                : longestStrip(longest, rows, p, keepsB));
       }
     }
     return smaller.stream()
         .filter(this::fits)
         .min(Comparator.comparingDouble(Sizer::secondsWithSmallGemms))
         .orElse(smaller.get(smaller.size() - 1));
+  }
+
+  /** The sizes to take if memory allows, best first. */
+  private List<Candidate> preferences(long rows, long inner, long strip, long panel) {
+    List<Candidate> preferred = new ArrayList<>();
+    if (sparse) {
+      long tiled = forcedOr(choices.stripSize(), sparsity.tile(), rows);
+      return List.of(
+          candidate(tiled, forcedOr(choices.panelSize(), sparsity.tile(), inner), tiled < rows));
+    }
+    if (operation.isSymmetric() && (algorithm.splitsInner() || grid.size() == 1)) {
+      long tile =
+          Math.max(SMALLEST_TRIANGLE_TILE, evenly(rows, Sizes.ceilDiv(rows, TRIANGLE_TILES)));
+      preferred.add(
+          candidate(forcedOr(choices.stripSize(), tile, rows), panel, false, Shortcut.TRIANGLE));
+    }
+    if (grid.size() == 1
+        && operation.isProduct()
+        && operation.operands().allMatch(o -> o.matrix().onDevices())) {
+      // Nothing to upload. Strips are then worth it only to overlap downloads with slow math.
+      boolean overlaps =
+          operation.result().onHost() && operation.precision().left().bytes() >= Float.BYTES;
+      long whole = forcedOr(choices.stripSize(), overlaps ? strip : rows, rows);
+      preferred.add(candidate(whole, forcedOr(choices.panelSize(), inner, inner), whole < rows));
+    }
+    preferred.add(candidate(strip, panel, strip < rows));
+    return preferred;
   }
 
   /** A GEMM loses about half of its speed when its strip or panel is down to one tile. */
@@ -88,34 +135,46 @@ final class Sizer {
   }
 
   private static long size(@Nullable Long forced, long whole, long wanted) {
-    return Math.min(
-        whole, forced != null ? forced : evenly(whole, Math.max(EFFICIENT_SIZE, wanted)));
+    return forcedOr(forced, evenly(whole, Math.max(EFFICIENT_SIZE, wanted)), whole);
+  }
+
+  private static long forcedOr(@Nullable Long forced, long chosen, long whole) {
+    return Math.min(whole, Objects.requireNonNullElse(forced, chosen));
   }
 
   /** The length of as many equal, aligned pieces as pieces of {@code longest} would make. */
   private static long evenly(long whole, long longest) {
-    long equal = Sizes.ceilDiv(whole, Sizes.ceilDiv(whole, longest));
-    return Sizes.ceilDiv(equal, ALIGNMENT) * ALIGNMENT;
+    return Sizes.roundUp(Sizes.ceilDiv(whole, Sizes.ceilDiv(whole, longest)), ALIGNMENT);
   }
 
   private Candidate candidate(long strip, long panel, boolean keepsB) {
+    return candidate(strip, panel, keepsB, sparse ? Shortcut.ZERO_TILES : Shortcut.NONE);
+  }
+
+  private Candidate candidate(long strip, long panel, boolean keepsB, Shortcut shortcut) {
+    // Half the limit, since a panel may be padded.
+    long longestPanel =
+        operation.precision() == Precision.INT8 ? Precision.LONGEST_INT8_SUM / 2 : panel;
     var plan =
         new Plan(
             algorithm,
             grid,
-            block(product.m(), grid.rows()),
-            block(product.n(), grid.cols()),
+            block(operation.m(), grid.rows()),
+            block(operation.n(), grid.cols()),
             strip,
-            panel,
+            sparse && sparsity.ofB() < 1 ? sparsity.tile() : Math.max(1, operation.n()),
+            Math.min(panel, longestPanel),
             choices.lookahead(),
-            keepsB);
-    return new Candidate(product, machine, plan);
+            keepsB,
+            shortcut);
+    return new Candidate(operation, sparsity, machine, plan);
   }
 
-  /** Blocks that give each part the same number of them. */
+  /** Blocks that give each part the same number of them, or the tiles that may be zero. */
   private long block(long size, int parts) {
     long share = Math.max(1, Sizes.ceilDiv(size, parts));
+    long even = Sizes.ceilDiv(share, Sizes.ceilDiv(share, LARGEST_BLOCK));
     return Objects.requireNonNullElse(
-        choices.blockSize(), Sizes.ceilDiv(share, Sizes.ceilDiv(share, LARGEST_BLOCK)));
+        choices.blockSize(), sparse ? Math.min(share, sparsity.tile()) : even);
   }
 }

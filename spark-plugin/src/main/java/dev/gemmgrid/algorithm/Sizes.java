@@ -10,6 +10,10 @@ public final class Sizes {
     return -Math.floorDiv(-size, divisor);
   }
 
+  static long roundUp(long size, long multiple) {
+    return ceilDiv(size, multiple) * multiple;
+  }
+
   /** Where share number {@code index} of {@code shares} nearly equal ones begins. */
   public static long shareStart(long size, long index, long shares) {
     return size / shares * index + Math.min(index, size % shares);

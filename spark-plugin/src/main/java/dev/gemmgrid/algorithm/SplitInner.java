@@ -1,31 +1,33 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
-import java.util.function.IntFunction;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * Reduce-scatter and all-reduce. A and B stay put, split along the inner axis. Each rank computes
  * its part of the sum for a whole strip of C, which is added up while the next strip multiplies.
  */
 final class SplitInner extends StripLoop {
-  private final Distribution innerShares;
-  private final Indices cols;
-  private final long stripSize;
+  private static final String PARTIAL_SUMS = "a partial sum";
 
-  SplitInner(Product product, Plan plan, int rank) {
-    super(product, plan, rank);
-    innerShares = innerShares(plan.panelSize());
-    cols = Indices.range(0, product.n());
-    stripSize = inEqualShares(plan.stripSize());
+  private final Distribution innerShares;
+  private final SharedStrips strips;
+
+  SplitInner(Studio studio, Schedule.Step step) {
+    super(studio, step);
+    innerShares = factors.innerShares(plan.panelSize());
+    strips = new SharedStrips(operation.m(), plan);
   }
 
   @Override
   int strips() {
-    return Math.toIntExact(Sizes.ceilDiv(product.m(), stripSize));
+    return strips.count();
   }
 
   @Override
@@ -34,41 +36,77 @@ final class SplitInner extends StripLoop {
   }
 
   @Override
-  View loadA(int strip, int panel, Buffer buffer) {
-    Indices rows = rows(strip);
-    Indices padded = rows.padTo(inEqualShares(rows.size()));
-    IntFunction<Tile> tiles = r -> tileOfA(padded, innerShares.of(r, panel, plan.panelSize()));
-    View a = tiles.apply(rank).viewIn(buffer);
-    fromA.fetch(tiles, a);
-    return a;
+  int bands() {
+    return pieces(operation.n(), plan.bandSize());
   }
 
   @Override
-  View loadB(int panel, Buffer buffer) {
-    IntFunction<Tile> tiles = r -> tileOfB(innerShares.of(r, panel, plan.panelSize()), cols);
-    View b = tiles.apply(rank).viewIn(buffer);
-    fromB.fetch(tiles, b);
-    return b;
+  Indices rows(int worker, int strip) {
+    Indices rows = strips.rows(strip);
+    return rows.padTo(Sizes.roundUp(rows.size(), plan.ranks()));
   }
 
   @Override
-  void store(int strip, View c) {
+  Indices inner(int worker, int panel) {
+    return innerShares.of(worker, panel, plan.panelSize());
+  }
+
+  @Override
+  Indices cols(int worker, int band) {
+    return piece(operation.n(), band, plan.bandSize());
+  }
+
+  @Override
+  Indices storedRows(int holder, int strip) {
+    return strips.rows(strip).select(strips.share(holder, strip));
+  }
+
+  @Override
+  Tile finished(int worker, int strip, int band) {
+    return new Tile(storedRows(worker, strip), cols(worker, band));
+  }
+
+  @Override
+  boolean reduces() {
+    return plan.ranks() > 1;
+  }
+
+  @Override
+  View reduce(View sum, int strip) {
     Group everyone = Group.everyone(plan.ranks());
-    Op.Collective sum =
-        plan.algorithm() == Algorithm.ALL_REDUCE
-            ? new Op.AllReduce(everyone, c)
-            : new Op.ReduceScatter(everyone, rank, c);
-    collective(sum);
-    View share = sum.share(rank);
-    Indices rows = rows(strip).slice(rank * share.rows(), (rank + 1) * share.rows());
-    download(share.rows(0, rows.size()), rows, cols);
+    var scatter = new Op.ReduceScatter(everyone, rank, sum);
+    boolean all = plan.algorithm() == Algorithm.ALL_REDUCE;
+    ElementType compression = operation.arithmetic().compression();
+    if (compression == null || !reduces()) {
+      studio.collective(all ? new Op.AllReduce(everyone, sum) : scatter);
+    } else {
+      scatterCompressed(scatter, compression);
+      if (all) {
+        studio.collective(new Op.AllGather(everyone, rank, sum));
+      }
+    }
+    return scatter.share(rank).rows(0, storedRows(rank, strip).size());
   }
 
-  private Indices rows(int strip) {
-    return Indices.range(strip * stripSize, Math.min(product.m(), (strip + 1L) * stripSize));
+  /** Each part is rounded once and added at full width, where NCCL would round at every hop. */
+  private void scatterCompressed(Op.ReduceScatter scatter, ElementType type) {
+    View sum = scatter.data();
+    View own = scatter.share(rank);
+    View out = Tile.all(sum).viewIn(studio.buffer("sums out", type));
+    View in = Tile.all(sum).viewIn(studio.buffer("sums in", type));
+    studio.copy(Lane.NETWORK, sum, Tile.all(sum), new Op.Placement.Straight(), out, PARTIAL_SUMS);
+    List<Op.Message> receives = sharesOfPeers(in, own.rows());
+    studio.exchange(sharesOfPeers(out, own.rows()), receives);
+    for (Op.Message part : receives) {
+      studio.copy(
+          Lane.NETWORK, part.view(), Tile.all(own), new Op.Placement.Add(), own, PARTIAL_SUMS);
+    }
   }
 
-  private long inEqualShares(long rows) {
-    return Sizes.ceilDiv(rows, plan.ranks()) * plan.ranks();
+  private List<Op.Message> sharesOfPeers(View all, long rows) {
+    return IntStream.range(0, plan.ranks())
+        .filter(peer -> peer != rank)
+        .mapToObj(peer -> new Op.Message(peer, all.rows(peer * rows, rows)))
+        .toList();
   }
 }

@@ -1,129 +1,214 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Indices;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.Program;
-import dev.gemmgrid.program.Recorder;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.View;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Queue;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The loop that all algorithms share: for each strip of the result's rows, for each panel of the
- * inner axis, load a tile of A and one of B, and multiply. An algorithm says where the tiles come
- * from and where a finished strip goes.
+ * inner axis, for each band of the result's columns, load tiles of A and B, and multiply. An
+ * algorithm says which tiles a rank multiplies, how they get there, and where a sum goes.
  */
-abstract class StripLoop {
-  private record Finished(int strip, View c, long dueStep) {}
+abstract class StripLoop extends Loop {
+  final Factors factors;
 
-  final Product product;
-  final Plan plan;
-  final int rank;
-  final Recorder recorder = new Recorder();
-  final Fetcher fromA;
-  final Fetcher fromB;
-
-  StripLoop(Product product, Plan plan, int rank) {
-    this.product = product;
-    this.plan = plan;
-    this.rank = rank;
-    this.fromA = new Fetcher(recorder, product.a(), product.type(), plan, rank);
-    this.fromB = new Fetcher(recorder, product.b(), product.type(), plan, rank);
+  StripLoop(Studio studio, Schedule.Step step) {
+    super(studio, step);
+    factors = new Factors(this);
   }
 
-  /** How many strips there are; the same on all ranks that communicate. */
-  abstract int strips();
-
-  /** How many panels there are; the same on all ranks that communicate. */
   abstract int panels();
 
-  /** Puts this rank's tile of A into a buffer, the way A is stored. */
-  abstract View loadA(int strip, int panel, Buffer buffer);
+  abstract int bands();
 
-  /** Puts this rank's tile of B into a buffer, the way B is stored. */
-  abstract View loadB(int panel, Buffer buffer);
+  /** The rows of C, with any padding, that a rank multiplies for. */
+  abstract Indices rows(int worker, int strip);
 
-  abstract void store(int strip, View c);
+  abstract Indices inner(int worker, int panel);
 
-  final Program record() {
-    int strips = strips();
-    int panels = Math.max(1, panels());
-    int lookahead = plan.lookahead();
-    var ringA = new Ring("a", product.type(), lookahead + 1);
-    var ringB = new Ring("b", product.type(), plan.keepsB() ? panels : lookahead + 1);
-    var ringC = new Ring("c", product.type(), 1 + (int) Sizes.ceilDiv(lookahead, panels));
-    View[] tilesOfB = new View[panels];
+  abstract Indices cols(int worker, int band);
+
+  /** Brings the ranks that need them their stored tiles of A, and returns this rank's. */
+  View loadA(int strip, int panel, IntPredicate needs, Buffer buffer) {
+    return factors.a.fetch(r -> needs.test(r) ? tileOfA(r, strip, panel) : Tile.NOTHING, buffer);
+  }
+
+  View loadB(int panel, int band, IntPredicate needs, Buffer buffer) {
+    return factors.b.fetch(r -> needs.test(r) ? tileOfB(r, panel, band) : Tile.NOTHING, buffer);
+  }
+
+  /** Whether ranks hold partial sums, which {@link #reduce} adds up. */
+  boolean reduces() {
+    return false;
+  }
+
+  /** From this rank's sum to its {@link #finished} tile. */
+  View reduce(View sum, int strip) {
+    return sum;
+  }
+
+  /** The tile that a rank applies the formula to. */
+  Tile finished(int worker, int strip, int band) {
+    return new Tile(rows(worker, strip), cols(worker, band));
+  }
+
+  /** Whether ranks swap parts of their finished tiles, in {@link #deliver}. */
+  boolean swaps() {
+    return false;
+  }
+
+  void deliver(Sink sink, View data, int strip, int band) {
+    sink.take(data, finished(rank, strip, band));
+  }
+
+  final Tile tileOfA(int worker, int strip, int panel) {
+    return new Tile(rows(worker, strip), inner(worker, panel)).storedIn(operation.a());
+  }
+
+  final Tile tileOfB(int worker, int panel, int band) {
+    return new Tile(inner(worker, panel), cols(worker, band)).storedIn(operation.right());
+  }
+
+  @Override
+  final void record() {
+    new Pipeline().run();
+  }
+
+  /** One tile of C on its way. */
+  private static final class Work {
+    final Accumulator sum;
+    boolean anyRankAdded;
+    @Nullable Epilogue epilogue;
+
+    Work(Accumulator sum) {
+      this.sum = sum;
+    }
+  }
+
+  private record Summed(int strip, List<Work> bands, long dueStep) {}
+
+  private final class Pipeline {
+    private final int panels = Math.max(1, panels());
+    private final int bands = bands();
+    private final int depth = plan.lookahead() + 1;
+    private final int depthOfC = 1 + (int) Sizes.ceilDiv(plan.lookahead(), panels);
+    private final Precision precision = operation.precision();
+    private final Lane afterMath = reduces() || swaps() ? Lane.NETWORK : Lane.DOWNLOAD;
+    private final Skips skips = new Skips(StripLoop.this);
+    private final Sinks sinks = openSinks();
+    private final Epilogues epilogues = new Epilogues(StripLoop.this, depthOfC, factors.scales);
+    private final Ring ringA = studio.ring("a", precision.left(), depth);
+    private final Ring readyA = studio.ring("a ready", precision.left(), depth);
+    private final Ring ringB =
+        studio.ring("b", precision.right(), plan.keepsB() ? Integer.MAX_VALUE : depth);
+    private final Ring readyB =
+        studio.ring("b ready", precision.right(), plan.keepsB() ? Integer.MAX_VALUE : depth);
+    private final Map<List<Integer>, View> keptB = new HashMap<>();
     // A strip is stored only after the next loads, or they would queue behind it on the network.
-    Queue<Finished> finished = new ArrayDeque<>();
-    long step = 0;
-    for (int strip = 0; strip < strips; strip++) {
-      Buffer bufferC = ringC.next();
-      for (int panel = 0; panel < panels; panel++, step++) {
-        View a = loadA(strip, panel, ringA.next());
-        if (strip == 0 || !plan.keepsB()) {
-          tilesOfB[panel] = loadB(panel, ringB.next());
+    private final Queue<Summed> summed = new ArrayDeque<>();
+    private long step;
+
+    void run() {
+      for (int strip = 0; strip < strips(); strip++) {
+        while (summed.size() >= depthOfC) {
+          store(summed.remove());
         }
-        storeDue(finished, step);
-        View c = multiply(a, tilesOfB[panel], bufferC, panel > 0);
-        if (panel == panels - 1) {
-          finished.add(new Finished(strip, c, step + lookahead));
-          storeDue(finished, step);
+        List<Work> works = new ArrayList<>();
+        for (int band = 0; band < bands; band++) {
+          works.add(new Work(accumulator(strip, band)));
+        }
+        for (int panel = 0; panel < panels; panel++) {
+          multiply(strip, panel, works);
+        }
+        summed.add(new Summed(strip, works, step - 1 + plan.lookahead()));
+        storeDue(step - 1);
+      }
+      storeDue(Long.MAX_VALUE);
+    }
+
+    private Accumulator accumulator(int strip, int band) {
+      var tile = new Tile(rows(rank, strip), cols(rank, band));
+      String name = band + "/" + strip % depthOfC;
+      boolean staysHere = !reduces() && !swaps() && !precision.isScaled();
+      View place = staysHere ? sinks.result().placeOf(tile, operation.sums()) : null;
+      return new Accumulator(
+          StripLoop.this,
+          factors,
+          place != null ? place : tile.viewIn(studio.buffer("c" + name, operation.sums())),
+          studio.buffer("partial" + name, Accumulator.spareType(precision)),
+          afterMath);
+    }
+
+    private void multiply(int strip, int panel, List<Work> works) {
+      View a = null;
+      for (int band = 0; band < bands; band++) {
+        Work work = works.get(band);
+        int column = band;
+        boolean last = panel == panels - 1;
+        if (last) {
+          work.epilogue = epilogues.load(band, r -> finished(r, strip, column));
+        }
+        if (anyRank(r -> skips.multiplies(r, strip, panel, column))) {
+          if (a == null) {
+            IntPredicate needs = r -> skips.needsA(r, strip, panel);
+            a = factors.readyA(loadA(strip, panel, needs, ringA.next()), readyA.next());
+          }
+          View b = tileOfB(strip, panel, band);
+          storeDue(step++);
+          work.anyRankAdded = true;
+          if (skips.multiplies(rank, strip, panel, band)) {
+            work.sum.add(a, b, last && !reduces() ? work.epilogue : null);
+          }
         }
       }
     }
-    storeDue(finished, Long.MAX_VALUE);
-    return recorder.program();
-  }
 
-  private View multiply(View a, View b, Buffer bufferC, boolean accumulate) {
-    boolean transposeA = product.a().transposed();
-    boolean transposeB = product.b().transposed();
-    View c = bufferC.view(0, transposeA ? a.cols() : a.rows(), transposeB ? b.rows() : b.cols());
-    if (!c.isEmpty() && !a.isEmpty()) {
-      recorder.add(new Op.Gemm(a, transposeA, b, transposeB, c, accumulate));
-    } else if (!c.isEmpty() && !accumulate) {
-      recorder.add(new Op.Zero(c));
+    private View tileOfB(int strip, int panel, int band) {
+      return plan.keepsB()
+          ? keptB.computeIfAbsent(
+              List.of(panel, band), key -> load(panel, band, r -> skips.needsB(r, panel, band)))
+          : load(panel, band, r -> skips.multiplies(r, strip, panel, band));
     }
-    return c;
-  }
 
-  private void storeDue(Queue<Finished> finished, long step) {
-    while (!finished.isEmpty() && finished.element().dueStep <= step) {
-      Finished next = finished.remove();
-      store(next.strip, next.c);
+    private View load(int panel, int band, IntPredicate needs) {
+      return factors.readyB(loadB(panel, band, needs, ringB.next()), readyB.next());
     }
-  }
 
-  /**
-   * How the inner axis is best shared among the ranks: as a factor that is stored by it is held.
-   */
-  final Distribution innerShares(long block) {
-    if (!product.b().transposed()) {
-      return Distribution.following(product.b().holders(), block, plan.ranks());
+    private void storeDue(long now) {
+      while (!summed.isEmpty() && summed.element().dueStep <= now) {
+        store(summed.remove());
+      }
     }
-    return product.a().transposed()
-        ? Distribution.following(product.a().holders(), block, plan.ranks())
-        : Distribution.spread(product.k(), block, plan.ranks());
-  }
 
-  final Tile tileOfA(Indices rows, Indices inner) {
-    return new Tile(rows, inner).storedIn(product.a());
-  }
-
-  final Tile tileOfB(Indices inner, Indices cols) {
-    return new Tile(inner, cols).storedIn(product.b());
-  }
-
-  final void collective(Op.Collective op) {
-    if (op.group().size() > 1 && !op.data().isEmpty()) {
-      recorder.add(op);
+    private void store(Summed strip) {
+      for (int band = 0; band < bands; band++) {
+        Work work = strip.bands.get(band);
+        boolean zero = reduces() || swaps() ? !work.anyRankAdded : work.sum.isZero();
+        if (!zero
+            || plan.shortcut() != Plan.Shortcut.ZERO_TILES
+            || !operation.formula().keepsZeros()) {
+          View data = reduce(work.sum.sum(), strip.strip);
+          finish(afterMath, data, work.sum.isFinished() ? null : work.epilogue);
+          int column = band;
+          sinks.forEach(
+              data, work.epilogue, (sink, view) -> deliver(sink, view, strip.strip, column));
+        }
+      }
     }
-  }
 
-  final void download(View source, Indices rows, Indices cols) {
-    if (!source.isEmpty()) {
-      recorder.add(new Op.Download(source, rows, cols));
+    private boolean anyRank(IntPredicate test) {
+      return IntStream.range(0, studio.ranks).anyMatch(test);
     }
   }
 }

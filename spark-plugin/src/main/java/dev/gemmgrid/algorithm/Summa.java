@@ -8,6 +8,7 @@ import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
 
 /**
  * C stays put, 2-D block-cyclic. Panel t of A belongs to grid column t mod q and is broadcast along
@@ -17,87 +18,121 @@ final class Summa extends StripLoop {
   private final Grid grid;
   private final Layout layout;
   private final Indices innerOrder;
-  private final Buffer inbox;
 
-  Summa(Product product, Plan plan, int rank) {
-    super(product, plan, rank);
+  Summa(Studio studio, Schedule.Step step) {
+    super(studio, step);
     grid = plan.grid();
-    layout = Layout.blockCyclic(product, plan);
+    layout = Layout.blockCyclic(operation, plan, factors.a.rowHolders());
     long share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
-    innerOrder = innerShares(share).interleaved(share);
-    inbox = new Buffer("rows", product.type());
+    innerOrder = factors.innerShares(share).interleaved(share);
     if (grid.rows() > 1 && grid.cols() > 1) {
-      recorder.declare(grid.rowGroup(rank));
-      recorder.declare(grid.colGroup(rank));
+      studio.recorder.declare(grid.rowGroup(rank));
+      studio.recorder.declare(grid.colGroup(rank));
     }
   }
 
   @Override
   int strips() {
-    return layout.strips(plan.stripSize());
+    return layout.strips();
   }
 
   @Override
   int panels() {
-    return Math.toIntExact(Sizes.ceilDiv(product.k(), plan.panelSize()));
+    return pieces(operation.k(), plan.panelSize());
   }
 
   @Override
-  View loadA(int strip, int panel, Buffer buffer) {
-    Indices inner = inner(panel);
-    IntFunction<Tile> tiles = r -> tileOfA(layout.rowsOf(r, strip, plan.stripSize()), inner);
-    int owner = panel % grid.cols();
-    View a = tiles.apply(rank).viewIn(buffer);
-    fromA.fetch(r -> grid.colOf(r) == owner ? tiles.apply(r) : Tile.NOTHING, a);
-    collective(new Op.Broadcast(grid.rowGroup(rank), grid.colOf(rank), owner, a));
-    return a;
+  int bands() {
+    return layout.bands();
   }
 
   @Override
-  View loadB(int panel, Buffer buffer) {
-    Indices inner = inner(panel);
-    IntFunction<Tile> tiles = r -> tileOfB(inner, layout.colsOf(r));
-    int owner = panel % grid.rows();
-    View b = tiles.apply(rank).viewIn(buffer);
-    fromB.fetch(r -> grid.rowOf(r) == owner ? tiles.apply(r) : Tile.NOTHING, b);
-    collective(new Op.Broadcast(grid.colGroup(rank), grid.rowOf(rank), owner, b));
-    return b;
+  Indices rows(int worker, int strip) {
+    return layout.rowsOf(worker, strip);
   }
 
-  /** Slabs hold whole rows, so the ranks of a grid row swap columns for an equal share of rows. */
   @Override
-  void store(int strip, View c) {
-    Group row = grid.rowGroup(rank);
-    long first = Sizes.shareStart(c.rows(), grid.colOf(rank), row.size());
-    View own = shareOf(c, grid.colOf(rank));
-    Indices rows = layout.rowsOf(rank, strip, plan.stripSize()).slice(first, first + own.rows());
+  Indices inner(int worker, int panel) {
+    return innerOrder.select(piece(operation.k(), panel, plan.panelSize()));
+  }
+
+  @Override
+  Indices cols(int worker, int band) {
+    return layout.colsOf(worker, band);
+  }
+
+  @Override
+  View loadA(int strip, int panel, IntPredicate needs, Buffer buffer) {
+    return share(factors.a, grid::rowGroup, panel, r -> tileOfA(r, strip, panel), needs, buffer);
+  }
+
+  @Override
+  View loadB(int panel, int band, IntPredicate needs, Buffer buffer) {
+    return share(factors.b, grid::colGroup, panel, r -> tileOfB(r, panel, band), needs, buffer);
+  }
+
+  /** In each group that needs its tile, the panel's owner fetches it and broadcasts it. */
+  private View share(
+      Fetcher from,
+      IntFunction<Group> groups,
+      int panel,
+      IntFunction<Tile> tiles,
+      IntPredicate needs,
+      Buffer buffer) {
+    Group group = groups.apply(rank);
+    int owner = panel % group.size();
+    IntPredicate needed = r -> groups.apply(r).ranks().anyMatch(needs);
+    View fetched =
+        from.fetch(
+            r ->
+                groups.apply(r).indexOf(r) == owner && needed.test(r)
+                    ? tiles.apply(r)
+                    : Tile.NOTHING,
+            buffer);
+    if (!needed.test(rank)) {
+      return fetched;
+    }
+    View tile = group.indexOf(rank) == owner ? fetched : tiles.apply(rank).viewIn(buffer);
+    studio.collective(new Op.Broadcast(group, group.indexOf(rank), owner, tile));
+    return tile;
+  }
+
+  @Override
+  boolean swaps() {
+    return grid.cols() > 1;
+  }
+
+  @Override
+  Indices storedRows(int holder, int strip) {
+    Indices rows = rows(holder, strip);
+    return rows.slice(shareStart(rows.size(), holder, 0), shareStart(rows.size(), holder, 1));
+  }
+
+  /** Results are kept in whole rows, so a grid row's ranks swap columns for a share of the rows. */
+  @Override
+  void deliver(Sink sink, View data, int strip, int band) {
+    Indices rows = storedRows(rank, strip);
     List<Op.Message> sends = new ArrayList<>();
     List<Op.Message> receives = new ArrayList<>();
+    Buffer inbox = studio.buffer("rows", data.type());
     long used = 0;
-    for (int peer : row.ranks().filter(r -> r != rank).toArray()) {
-      View theirs = shareOf(c, grid.colOf(peer));
-      View mine = inbox.view(used, own.rows(), layout.colsOf(peer).size());
-      used = mine.end();
-      if (!theirs.isEmpty()) {
-        sends.add(new Op.Message(peer, theirs));
-      }
-      if (!mine.isEmpty()) {
-        receives.add(new Op.Message(peer, mine));
-      }
+    for (int peer : grid.rowGroup(rank).ranks().filter(r -> r != rank).toArray()) {
+      View part = inbox.view(used, rows.size(), cols(peer, band).size());
+      used = part.end();
+      sends.add(new Op.Message(peer, shareOf(data, peer)));
+      receives.add(new Op.Message(peer, part));
     }
-    if (!sends.isEmpty() || !receives.isEmpty()) {
-      recorder.add(new Op.Exchange(sends, receives));
-    }
-    download(own, rows, layout.colsOf(rank));
-    receives.forEach(part -> download(part.view(), rows, layout.colsOf(part.peer())));
+    studio.exchange(sends, receives);
+    sink.take(shareOf(data, rank), new Tile(rows, cols(rank, band)));
+    receives.forEach(part -> sink.take(part.view(), new Tile(rows, cols(part.peer(), band))));
   }
 
-  private View shareOf(View c, int gridCol) {
-    long first = Sizes.shareStart(c.rows(), gridCol, grid.cols());
-    return c.rows(first, Sizes.shareStart(c.rows(), gridCol + 1L, grid.cols()) - first);
+  private View shareOf(View data, int holder) {
+    long first = shareStart(data.rows(), holder, 0);
+    return data.rows(first, shareStart(data.rows(), holder, 1) - first);
   }
 
-  private Indices inner(int panel) {
-    return innerOrder.slice(panel * plan.panelSize(), (panel + 1L) * plan.panelSize());
+  private long shareStart(long rows, int holder, long sharesFurther) {
+    return Sizes.shareStart(rows, grid.colOf(holder) + sharesFurther, grid.cols());
   }
 }

@@ -13,8 +13,12 @@ record Tile(Indices rows, Indices cols) {
   }
 
   /** This tile of a factor, in terms of the factor's stored rows and columns. */
-  Tile storedIn(Product.Operand operand) {
+  Tile storedIn(Operand operand) {
     return operand.transposed() ? new Tile(/* rows= */ cols, /* cols= */ rows) : this;
+  }
+
+  static Tile all(View view) {
+    return new Tile(Indices.range(0, view.rows()), Indices.range(0, view.cols()));
   }
 
   View viewIn(Buffer buffer) {

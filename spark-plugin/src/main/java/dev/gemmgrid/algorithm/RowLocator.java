@@ -1,10 +1,11 @@
-package dev.gemmgrid.runtime.store;
+package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Indices;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the list that holds a position, among lists that together hold each position once. */
 public final class RowLocator {
@@ -31,12 +32,31 @@ public final class RowLocator {
     return runs;
   }
 
-  Run find(long position) {
+  /** The run with a position, or null if no list has it. */
+  public @Nullable Run find(long position) {
     int found = Arrays.binarySearch(firsts, position);
     int index = found >= 0 ? found : -found - 2;
-    if (index < 0 || position >= runs.get(index).end) {
-      throw new IllegalStateException("No shard holds row " + position);
+    return index < 0 || position >= runs.get(index).end ? null : runs.get(index);
+  }
+
+  /** Where positions stand in their lists, or null if one is in none. NONE stays NONE. */
+  @Nullable Indices offsets(Indices positions) {
+    var offsets = new Indices.Builder();
+    for (int run = 0; run < positions.runs(); run++) {
+      long at = positions.first(run);
+      if (at == Indices.NONE) {
+        offsets.addRun(at, positions.length(run));
+        continue;
+      }
+      for (long end = at + positions.length(run); at < end; ) {
+        Run held = find(at);
+        if (held == null) {
+          return null;
+        }
+        offsets.addRun(held.offset + at - held.first, Math.min(end, held.end) - at);
+        at = held.end;
+      }
     }
-    return runs.get(index);
+    return offsets.build();
   }
 }

@@ -1,0 +1,101 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Epilogue;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sums the GEMMs of one tile of C. Those of 8-bit operands may need a view of their own, padded or
+ * of integers, which is added to the tile before it can overflow.
+ */
+final class Accumulator {
+  private final Studio studio;
+  private final Factors factors;
+  private final Precision precision;
+  private final View tile;
+  private final Buffer spare;
+  private final Lane lane;
+  private boolean written;
+  private boolean finished;
+  private @Nullable View partial;
+  private long partialTerms;
+
+  /** An accumulator that does what is not a GEMM on the given lane. */
+  Accumulator(Loop loop, Factors factors, View tile, Buffer spare, Lane lane) {
+    this.studio = loop.studio;
+    this.factors = factors;
+    this.precision = loop.operation.precision();
+    this.tile = tile;
+    this.spare = spare;
+    this.lane = lane;
+  }
+
+  /** The type of the {@code spare} buffer. */
+  static ElementType spareType(Precision precision) {
+    return precision == Precision.INT8 ? ElementType.INT32 : precision.sums();
+  }
+
+  /** Adds a product and then, if that can be one call, applies the epilogue of the last one. */
+  void add(View a, View b, @Nullable Epilogue last) {
+    if (tile.isEmpty() || a.isEmpty()) {
+      return;
+    }
+    long cols = factors.transposesB() ? b.rows() : b.cols();
+    if (precision != Precision.INT8 && cols == tile.cols()) {
+      gemm(a, b, tile, written, last);
+      written = true;
+      finished = last != null;
+      return;
+    }
+    if (precision == Precision.INT8 && partialTerms + a.cols() > Precision.LONGEST_INT8_SUM) {
+      flush();
+    }
+    partial = spare.view(0, tile.rows(), cols);
+    gemm(a, b, partial, partialTerms > 0, null);
+    partialTerms += a.cols();
+  }
+
+  boolean isZero() {
+    return !written && partial == null;
+  }
+
+  /** Whether a GEMM has applied the epilogue. */
+  boolean isFinished() {
+    return finished;
+  }
+
+  View sum() {
+    flush();
+    if (!written && !tile.isEmpty()) {
+      studio.recorder.add(new Op.Zero(tile));
+    }
+    return tile;
+  }
+
+  private void gemm(View a, View b, View c, boolean accumulate, @Nullable Epilogue epilogue) {
+    studio.recorder.add(
+        new Op.Gemm(
+            a,
+            factors.transposesA(),
+            b,
+            factors.transposesB(),
+            c,
+            accumulate,
+            precision == Precision.TF32,
+            epilogue));
+  }
+
+  private void flush() {
+    if (partial != null) {
+      Op.Placement placement = written ? new Op.Placement.Add() : new Op.Placement.Straight();
+      studio.copy(lane, partial, Tile.all(tile), placement, tile, "the result");
+      written = true;
+      partial = null;
+      partialTerms = 0;
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Group;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The two operands of a product, in the types, scales and shapes that its GEMMs take. */
+final class Factors {
+  /** The sizes of 8-bit GEMMs are multiples of this. */
+  private static final int EIGHT_BIT_ALIGNMENT = 16;
+
+  final Fetcher a;
+  final Fetcher b;
+  final List<Scale> scales;
+  private final Studio studio;
+  private final Operation operation;
+  private final Plan plan;
+
+  Factors(Loop loop) {
+    studio = loop.studio;
+    operation = loop.operation;
+    plan = loop.plan;
+    Arithmetic arithmetic = operation.arithmetic();
+    Precision precision = arithmetic.precision();
+    scales =
+        precision.isScaled()
+            ? List.of(
+                scale("a", operation.a(), precision.left(), arithmetic.leftScale()),
+                scale("b", operation.right(), precision.right(), arithmetic.rightScale()))
+            : List.of(Scale.NONE, Scale.NONE);
+    a = new Fetcher(studio, plan, "a", operation.a(), precision.left(), scales.get(0));
+    b = new Fetcher(studio, plan, "b", operation.right(), precision.right(), scales.get(1));
+  }
+
+  /** The given scale, or the one that brings the operand's largest value to the type's. */
+  private Scale scale(String role, Operand operand, ElementType type, @Nullable Double given) {
+    Matrix.Range range = operand.matrix().range();
+    if (given != null) {
+      return new Scale(given, null);
+    } else if (range != null) {
+      double filling = type.largest() / range.peak();
+      return new Scale(Double.isFinite(filling) ? filling : 1, null);
+    }
+    // An earlier step made it, so only the devices can tell.
+    View peaks = studio.buffer(role + " peaks", ElementType.FP64).view(0, studio.ranks, 1);
+    View rows = Objects.requireNonNull(studio.resident(operand.matrix())).all();
+    studio.recorder.add(new Op.Peak(Lane.UPLOAD, rows, peaks.rows(studio.rank, 1)));
+    studio.collective(new Op.AllGather(Group.everyone(studio.ranks), studio.rank, peaks));
+    return new Scale(type.largest(), peaks);
+  }
+
+  /** How the inner axis is best shared among the ranks: as an operand stored by it is held. */
+  Distribution innerShares(long block) {
+    Holders held = b.rowHolders() != null ? b.rowHolders() : a.colHolders();
+    // Zeros come in tiles of adjacent indices, which must stay together.
+    return held == null || plan.shortcut() == Plan.Shortcut.ZERO_TILES
+        ? Distribution.spread(operation.k(), block, studio.ranks)
+        : Distribution.following(held, block, studio.ranks);
+  }
+
+  boolean transposesA() {
+    return !operation.precision().isScaled() && operation.a().transposed();
+  }
+
+  boolean transposesB() {
+    return operation.precision().isScaled() || operation.right().transposed();
+  }
+
+  /** A stored tile of A as a GEMM takes it: itself, or a copy in {@code spare}. */
+  View readyA(View stored, Buffer spare) {
+    return ready(stored, operation.a().transposed(), 1, spare);
+  }
+
+  View readyB(View stored, Buffer spare) {
+    return ready(stored, !operation.right().transposed(), EIGHT_BIT_ALIGNMENT, spare);
+  }
+
+  /** An 8-bit GEMM wants the inner axis along the rows of both tiles, padded with zeros. */
+  private View ready(View stored, boolean turn, int outerAlignment, Buffer spare) {
+    if (!operation.precision().isScaled() || stored.isEmpty()) {
+      return stored;
+    }
+    Indices outer = padded(turn ? stored.cols() : stored.rows(), outerAlignment);
+    Indices inner = padded(turn ? stored.rows() : stored.cols(), EIGHT_BIT_ALIGNMENT);
+    if (!turn && outer.size() * inner.size() == stored.cells()) {
+      return stored;
+    }
+    View target = spare.view(0, outer.size(), inner.size());
+    studio.copy(
+        studio.ranks > 1 ? Lane.NETWORK : Lane.UPLOAD,
+        stored,
+        turn ? new Tile(inner, outer) : new Tile(outer, inner),
+        turn ? new Op.Placement.Transposed() : new Op.Placement.Straight(),
+        target,
+        "an operand");
+    return target;
+  }
+
+  private static Indices padded(long size, int alignment) {
+    return Indices.range(0, size).padTo(Sizes.roundUp(size, alignment));
+  }
+}

@@ -1,0 +1,76 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads stored tiles of an operand on one rank, from its device if they are there and otherwise
+ * from the host, and converts them. So what crosses the network is narrow already.
+ */
+final class Loader {
+  private final Studio studio;
+  private final Operand operand;
+  private final ElementType type;
+  private final Scale scale;
+  private final Studio.@Nullable Resident resident;
+
+  Loader(Studio studio, Operand operand, ElementType type, Scale scale) {
+    this.studio = studio;
+    this.operand = operand;
+    this.type = type;
+    this.scale = scale;
+    this.resident = studio.resident(operand.matrix());
+  }
+
+  /** The tile where it lies on the device, if it needs no copy at all. */
+  @Nullable View inPlace(Tile tile) {
+    if (resident == null
+        || tile.isEmpty()
+        || resident.all().type() != type
+        || !scale.equals(Scale.NONE)) {
+      return null;
+    }
+    Indices rows = resident.rows().offsets(operand.rows().select(tile.rows()));
+    boolean whole = operand.cols().select(tile.cols()).equals(Tile.all(resident.all()).cols());
+    return whole && rows != null && rows.runs() == 1 && rows.first(0) != Indices.NONE
+        ? resident.all().rows(rows.first(0), rows.size())
+        : null;
+  }
+
+  void load(Tile tile, View target) {
+    if (tile.isEmpty()) {
+      return;
+    }
+    Matrix matrix = operand.matrix();
+    var stored = new Tile(operand.rows().select(tile.rows()), operand.cols().select(tile.cols()));
+    Indices offsets = resident == null ? null : resident.rows().offsets(stored.rows());
+    if (resident != null && offsets != null) {
+      convert(resident.all(), new Tile(offsets, stored.cols()), target);
+    } else if (scale.equals(Scale.NONE) && (type == matrix.type() || type.bytes() >= Float.BYTES)) {
+      // The host copies every cell anyway, and converts to the wide types on the way.
+      studio.recorder.add(new Op.Upload(matrix.id(), stored.rows(), stored.cols(), target));
+    } else {
+      View raw = stored.viewIn(studio.buffer("raw", matrix.type()));
+      studio.recorder.add(new Op.Upload(matrix.id(), stored.rows(), stored.cols(), raw));
+      convert(raw, Tile.all(raw), target);
+    }
+  }
+
+  private void convert(View source, Tile tile, View target) {
+    studio.recorder.add(
+        new Op.Copy(
+            Lane.UPLOAD,
+            source,
+            tile.rows(),
+            tile.cols(),
+            scale,
+            new Op.Placement.Straight(),
+            target,
+            operand.name()));
+  }
+}

@@ -1,0 +1,41 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.ElementType;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A dense matrix in whole rows that a job reads or writes.
+ *
+ * @param id its number in the job's uploads and downloads
+ * @param onHost whether an input is in slabs, or a result goes there
+ * @param onDevices whether an input is expected on the devices, or a result stays there
+ * @param occupancy where it is not zero, if that is known and not everywhere
+ * @param range null if its values have not been looked at
+ */
+public record Matrix(
+    int id,
+    ElementType type,
+    long rows,
+    long cols,
+    boolean onHost,
+    boolean onDevices,
+    @Nullable Occupancy occupancy,
+    @Nullable Range range)
+    implements Serializable {
+
+  /** The largest finite magnitude of some values, and whether all of them are finite. */
+  public record Range(double peak, boolean finite) implements Serializable {
+    public Range union(Range other) {
+      return new Range(Math.max(peak, other.peak), finite && other.finite);
+    }
+  }
+
+  public double bytes() {
+    return (double) rows * cols * type.bytes();
+  }
+
+  boolean isFinite() {
+    return range != null && range.finite;
+  }
+}

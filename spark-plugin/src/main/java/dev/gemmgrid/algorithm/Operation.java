@@ -1,0 +1,80 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.ElementType;
+import java.io.Serializable;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A formula applied to the product of an m by k and a k by n operand or, without {@code b}, to the
+ * first alone.
+ *
+ * @param preActivation a second result: the formula without its activation
+ */
+public record Operation(
+    Operand a,
+    @Nullable Operand b,
+    Arithmetic arithmetic,
+    Formula formula,
+    Matrix result,
+    @Nullable Matrix preActivation)
+    implements Serializable {
+
+  public long m() {
+    return a.height();
+  }
+
+  public long n() {
+    return (b != null ? b : a).width();
+  }
+
+  public long k() {
+    return b != null ? a.width() : 0;
+  }
+
+  public boolean isProduct() {
+    return b != null;
+  }
+
+  public Precision precision() {
+    return arithmetic.precision();
+  }
+
+  public Stream<Operand> operands() {
+    return Stream.concat(Stream.of(a, b).filter(Objects::nonNull), formula.operands());
+  }
+
+  public Stream<Matrix> results() {
+    return Stream.of(result, preActivation).filter(Objects::nonNull);
+  }
+
+  /** The right operand of a product. */
+  Operand right() {
+    return Objects.requireNonNull(b);
+  }
+
+  ElementType sums() {
+    return precision().sums();
+  }
+
+  /** Whether it is X'X or XX' in arithmetic that treats both operands alike. */
+  boolean isSymmetric() {
+    return b != null
+        && a.isTransposeOf(b)
+        && !precision().isScaled()
+        && arithmetic.compression() == null;
+  }
+
+  public String describe() {
+    String shape = Sizes.shape(a.height(), a.width());
+    String sums = " in " + precision();
+    if (b == null) {
+      return "compute " + formula.describe("A") + " on " + shape + sums;
+    }
+    String product = "multiply " + shape + " by " + Sizes.shape(k(), n()) + sums;
+    return formula.equals(Formula.IDENTITY)
+        ? product
+        : product + ", fused as " + formula.describe("A B");
+  }
+}

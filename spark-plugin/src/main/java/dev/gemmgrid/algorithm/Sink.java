@@ -1,0 +1,67 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one rank's finished tiles of a result: to the host, to its place on the device, or both.
+ */
+final class Sink {
+  private static final String NAME = "the result";
+
+  private final Studio studio;
+  private final Matrix result;
+  private final Studio.@Nullable Resident resident;
+
+  Sink(Studio studio, Matrix result, Loop loop) {
+    this.studio = studio;
+    this.result = result;
+    this.resident = studio.announce(result, loop);
+    if (resident != null
+        && !resident.all().isEmpty()
+        && loop.plan.shortcut() == Plan.Shortcut.ZERO_TILES) {
+      studio.recorder.add(new Op.Zero(resident.all()));
+    }
+  }
+
+  /**
+   * The place on the device of a tile of one of this rank's strips, if it can be computed there.
+   */
+  @Nullable View placeOf(Tile tile, ElementType type) {
+    return resident != null
+            && !tile.isEmpty()
+            && type == result.type()
+            && tile.cols().equals(Indices.range(0, result.cols()))
+        ? rowsOf(resident, tile)
+        : null;
+  }
+
+  /** Takes a tile whose rows are one of this rank's strips. */
+  void take(View data, Tile tile) {
+    if (data.isEmpty()) {
+      return;
+    }
+    if (resident != null && !resident.all().overlaps(data)) {
+      var placement = new Op.Placement.IntoColumns(tile.cols());
+      studio.copy(Lane.DOWNLOAD, data, Tile.all(data), placement, rowsOf(resident, tile), NAME);
+    }
+    if (result.onHost()) {
+      View sent = data;
+      if (result.type().bytes() < Float.BYTES) {
+        sent = tile.viewIn(studio.buffer("narrowed", result.type()));
+        studio.copy(Lane.DOWNLOAD, data, Tile.all(data), new Op.Placement.Straight(), sent, NAME);
+      }
+      studio.recorder.add(new Op.Download(result.id(), sent, tile.rows(), tile.cols()));
+    }
+  }
+
+  private static View rowsOf(Studio.Resident resident, Tile tile) {
+    Indices offsets = Objects.requireNonNull(resident.rows().offsets(tile.rows()));
+    return resident.all().rows(offsets.first(0), offsets.size());
+  }
+}

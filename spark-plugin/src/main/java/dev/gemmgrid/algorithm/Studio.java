@@ -1,0 +1,145 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.algorithm.Schedule.Residence;
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Recorder;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where one rank's program is recorded. The steps of a schedule share its buffers, and find each
+ * other's results in it.
+ */
+final class Studio {
+  /** A residence, with an index of its rows. */
+  record Resident(View all, RowLocator rows) {
+    Resident(Residence residence, long cols) {
+      this(
+          residence.buffer().view(0, residence.rows().size(), cols),
+          new RowLocator(List.of(residence.rows())));
+    }
+  }
+
+  final int rank;
+  final int ranks;
+  final Recorder recorder = new Recorder();
+  private final Schedule schedule;
+  private final Schedule.Places places;
+  private final Map<String, Buffer> buffers = new HashMap<>();
+  private final Map<Integer, Holders> resultHolders = new HashMap<>();
+  private final Map<Integer, Resident> results = new HashMap<>();
+  private final Map<Integer, List<Indices>> strips = new HashMap<>();
+  private final List<Buffer> vacant = new ArrayList<>();
+
+  Studio(Schedule schedule, int rank, Schedule.Places places) {
+    this.schedule = schedule;
+    this.rank = rank;
+    this.ranks = schedule.ranks();
+    this.places = places;
+  }
+
+  Buffer buffer(String name, ElementType type) {
+    return buffers.computeIfAbsent(name + ":" + type, key -> new Buffer(name, type));
+  }
+
+  Ring ring(String name, ElementType type, int depth) {
+    return new Ring(slot -> buffer(name + "/" + slot, type), depth);
+  }
+
+  boolean isInput(Matrix matrix) {
+    return !strips.containsKey(matrix.id());
+  }
+
+  /** Who holds each of an operand's stored rows. */
+  Holders holders(Operand operand) {
+    Holders known = resultHolders.get(operand.matrix().id());
+    return (known != null ? known : places.holders(operand.matrix())).select(operand.rows());
+  }
+
+  @Nullable Resident resident(Matrix matrix) {
+    Residence residence = isInput(matrix) ? places.residence(matrix) : null;
+    return residence != null ? new Resident(residence, matrix.cols()) : results.get(matrix.id());
+  }
+
+  /** Notes which rows of a result each rank will have, and makes room for this rank's if needed. */
+  @Nullable Resident announce(Matrix result, Loop loop) {
+    strips.put(result.id(), loop.storedRows(rank));
+    if (!result.onDevices()) {
+      return null;
+    }
+    Indices rows = concat(loop.storedRows(rank));
+    Buffer buffer = places.retain(result, rows);
+    if (schedule.lastUse(result.id()) >= 0) {
+      resultHolders.put(
+          result.id(),
+          Holders.of(IntStream.range(0, ranks).mapToObj(r -> concat(loop.storedRows(r))).toList()));
+      buffer = buffer != null ? buffer : vacantBuffer(result);
+    }
+    if (buffer != null) {
+      results.put(result.id(), new Resident(new Residence(buffer, rows), result.cols()));
+    }
+    return results.get(result.id());
+  }
+
+  /** Lets later results use the memory of those that the given step was the last to read. */
+  void freeAfter(int step) {
+    results.forEach(
+        (id, resident) -> {
+          if (resident.all.buffer().retained() == null && schedule.lastUse(id) == step) {
+            vacant.add(resident.all.buffer());
+          }
+        });
+  }
+
+  private Buffer vacantBuffer(Matrix result) {
+    Buffer found = vacant.stream().filter(b -> b.type() == result.type()).findFirst().orElse(null);
+    vacant.remove(found);
+    return found != null ? found : new Buffer("result" + result.id(), result.type());
+  }
+
+  private static Indices concat(List<Indices> lists) {
+    var all = new Indices.Builder();
+    lists.forEach(all::addAll);
+    return all.build();
+  }
+
+  /** Copies a tile of a view, unscaled, unless it is empty. */
+  void copy(Lane lane, View source, Tile tile, Op.Placement placement, View target, String name) {
+    if (!tile.isEmpty()) {
+      recorder.add(
+          new Op.Copy(lane, source, tile.rows(), tile.cols(), Scale.NONE, placement, target, name));
+    }
+  }
+
+  void collective(Op.Collective op) {
+    if (op.group().size() > 1 && !op.data().isEmpty()) {
+      recorder.add(op);
+    }
+  }
+
+  /** Exchanges those messages that are not empty. */
+  void exchange(List<Op.Message> sends, List<Op.Message> receives) {
+    var op = new Op.Exchange(withContent(sends), withContent(receives));
+    if (!op.sends().isEmpty() || !op.receives().isEmpty()) {
+      recorder.add(op);
+    }
+  }
+
+  private static List<Op.Message> withContent(List<Op.Message> messages) {
+    return messages.stream().filter(message -> !message.view().isEmpty()).toList();
+  }
+
+  Schedule.Recording recording() {
+    return new Schedule.Recording(recorder.program(), strips);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.Epilogue;
+import dev.gemmgrid.program.Group;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/**
+ * X'X or XX', split along the inner axis. Each panel of X is loaded once and serves as both
+ * operands. Only the tiles on and above the diagonal are computed and summed, on all ranks, and
+ * each rank mirrors what its rows need.
+ */
+final class Triangle extends Loop {
+  private final Factors factors;
+  private final Distribution innerShares;
+  private final SharedStrips strips;
+  private final List<List<Accumulator>> upper = new ArrayList<>();
+
+  Triangle(Studio studio, Schedule.Step step) {
+    super(studio, step);
+    factors = new Factors(this);
+    innerShares = factors.innerShares(plan.panelSize());
+    strips = new SharedStrips(operation.m(), plan);
+  }
+
+  @Override
+  int strips() {
+    return strips.count();
+  }
+
+  @Override
+  Indices storedRows(int holder, int strip) {
+    return strips.rows(strip).select(strips.share(holder, strip));
+  }
+
+  @Override
+  void record() {
+    for (int row = 0; row < strips(); row++) {
+      upper.add(new ArrayList<>());
+      for (int col = row; col < strips(); col++) {
+        var buffer = studio.buffer("c" + row + "," + col, operation.sums());
+        View tile = new Tile(strips.rows(row), strips.rows(col)).viewIn(buffer);
+        upper.get(row).add(new Accumulator(this, factors, tile, buffer, Lane.NETWORK));
+      }
+    }
+    for (int panel = 0; panel < innerShares.stretches(plan.panelSize()); panel++) {
+      multiply(panel);
+    }
+    store();
+  }
+
+  private void multiply(int panel) {
+    List<View> x = new ArrayList<>();
+    for (int band = 0; band < strips(); band++) {
+      Indices cols = strips.rows(band);
+      String name = "b" + band + "/" + panel % (plan.lookahead() + 1);
+      x.add(
+          factors.b.fetch(
+              r ->
+                  new Tile(innerShares.of(r, panel, plan.panelSize()), cols)
+                      .storedIn(operation.right()),
+              studio.buffer(name, operation.precision().right())));
+    }
+    for (int row = 0; row < strips(); row++) {
+      for (int col = row; col < strips(); col++) {
+        upper.get(row).get(col - row).add(x.get(row), x.get(col), null);
+      }
+    }
+  }
+
+  private void store() {
+    Sinks sinks = openSinks();
+    var epilogues = new Epilogues(this, 2, List.of());
+    Ring ring = studio.ring("share", operation.sums(), 2);
+    List<List<View>> sums = new ArrayList<>();
+    for (int row = 0; row < strips(); row++) {
+      sums.add(upper.get(row).stream().map(Accumulator::sum).toList());
+      sums.get(row)
+          .forEach(sum -> studio.collective(new Op.AllReduce(Group.everyone(plan.ranks()), sum)));
+      for (int col = 0; col < strips(); col++) {
+        int strip = row;
+        Indices cols = strips.rows(col);
+        IntFunction<Tile> tiles = r -> new Tile(storedRows(r, strip), cols);
+        View data = tiles.apply(rank).viewIn(ring.next());
+        Indices mine = strips.share(rank, row);
+        Indices all = Indices.range(0, cols.size());
+        if (col >= row) {
+          studio.copy(
+              Lane.NETWORK,
+              sums.get(row).get(col - row),
+              new Tile(mine, all),
+              new Op.Placement.Straight(),
+              data,
+              "the result");
+        } else {
+          studio.copy(
+              Lane.NETWORK,
+              sums.get(col).get(row - col),
+              new Tile(all, mine),
+              new Op.Placement.Transposed(),
+              data,
+              "the result");
+        }
+        Epilogue epilogue = epilogues.load(0, tiles);
+        finish(Lane.NETWORK, data, epilogue);
+        sinks.forEach(data, epilogue, (sink, view) -> sink.take(view, tiles.apply(rank)));
+      }
+    }
+  }
+}
