@@ -248,12 +248,12 @@ abstract sealed class Cells {
 
     @Override
     void set(int first, ByteBuffer values) {
-      values.rewind().get(cells, first, count(values));
+      values.get(0, cells, first, count(values));
     }
 
     @Override
     void get(int first, ByteBuffer values) {
-      values.rewind().put(cells, first, count(values));
+      values.put(0, cells, first, count(values));
     }
 
     @Override
