@@ -1,6 +1,7 @@
 package dev.gemmgrid;
 
 import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.runtime.Expression;
 import dev.gemmgrid.runtime.Lease;
 import dev.gemmgrid.runtime.Output;
@@ -8,6 +9,7 @@ import dev.gemmgrid.runtime.Sources;
 import dev.gemmgrid.runtime.spark.Failures;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
@@ -23,7 +25,9 @@ import org.apache.spark.sql.SparkSession;
  *
  * <p><b>When work happens.</b> Building an expression starts nothing. The shape methods and {@link
  * #explain} may read the sources, once, but never multiply. The output methods compute before they
- * return, so errors surface there, as a {@link GemmGridException}; later calls reuse the result.
+ * return, so errors surface there, as a {@link GemmGridException}; later calls reuse the result. A
+ * whole expression runs as one job: chains of products are bracketed by cost, sums and activations
+ * are fused into the products, and what lies between stays on the GPUs.
  *
  * <p><b>Ids.</b> Each axis has positions, or ids of any orderable type that survive every
  * operation. On the summed axis, ids meet ids by value. Against positions, whole-number ids are
@@ -145,8 +149,96 @@ public final class GridMatrix implements AutoCloseable {
   }
 
   /**
-   * A copy with an option for the operation that made this matrix: a product or {@link #read}. A
-   * product's keys are the settings without {@code spark.gemmgrid.}, which are their defaults.
+   * The sum, with rows and columns matched as in a product. A matrix of one row is added to every
+   * row of the other.
+   */
+  public GridMatrix add(GridMatrix other) {
+    return new GridMatrix(open().add(1, other.open()));
+  }
+
+  /** The difference; otherwise as {@link #add}. */
+  public GridMatrix subtract(GridMatrix other) {
+    return new GridMatrix(open().add(-1, other.open()));
+  }
+
+  /** Each cell times a factor. */
+  public GridMatrix scale(double factor) {
+    return new GridMatrix(open().scale(factor));
+  }
+
+  /** Each cell, or zero where it is negative. */
+  public GridMatrix relu() {
+    return new GridMatrix(open().activate(Activation.RELU));
+  }
+
+  /** The GELU of each cell, in its tanh form. */
+  public GridMatrix gelu() {
+    return new GridMatrix(open().activate(Activation.GELU));
+  }
+
+  /** With this as the gradient of {@code preActivation.relu()}, that of {@code preActivation}. */
+  public GridMatrix reluBackward(GridMatrix preActivation) {
+    return new GridMatrix(open().activate(Activation.RELU_BACKWARD, preActivation.open()));
+  }
+
+  /** With this as the gradient of {@code preActivation.gelu()}, that of {@code preActivation}. */
+  public GridMatrix geluBackward(GridMatrix preActivation) {
+    return new GridMatrix(open().activate(Activation.GELU_BACKWARD, preActivation.open()));
+  }
+
+  /** With this as the gradient of {@code x.add(bias)}, that of the bias: one row of column sums. */
+  public GridMatrix biasGradient() {
+    return new GridMatrix(open().columnSums());
+  }
+
+  /** The Frobenius norm. It computes this matrix first. */
+  public double norm() {
+    return use(Expression::norm);
+  }
+
+  /**
+   * Computes this matrix, and keeps it laid out on the GPUs for later jobs, as memory allows. It
+   * stays on the executors too, so a copy that is evicted or lost is only uploaded again.
+   *
+   * @return this matrix
+   */
+  public GridMatrix persist() {
+    persistAll(this);
+    return this;
+  }
+
+  /**
+   * As {@link #persist}, for several matrices in one job that computes what they share once. An
+   * activation and its pre-activation are two results of one GEMM.
+   */
+  public static void persistAll(GridMatrix first, GridMatrix... more) {
+    List<Expression> all =
+        Stream.concat(Stream.of(first), Stream.of(more)).map(GridMatrix::open).toList();
+    List<Lease> leases = all.stream().map(Expression::lease).toList();
+    try {
+      Failures.unwrapped(
+          () -> {
+            Expression.persist(all);
+            return all;
+          });
+    } finally {
+      leases.forEach(Lease::close);
+    }
+  }
+
+  /**
+   * Frees the copy on the GPUs, within a second. The matrix stays usable.
+   *
+   * @return this matrix
+   */
+  public GridMatrix unpersist() {
+    open().unpersist();
+    return this;
+  }
+
+  /**
+   * A copy with an option for the operation that made this matrix. But for {@link #read}, the keys
+   * are the settings without {@code spark.gemmgrid.}, which are their defaults.
    *
    * @throws GemmGridException for an unknown key, or a value that the key never takes
    */
@@ -165,16 +257,16 @@ public final class GridMatrix implements AutoCloseable {
   }
 
   /**
-   * The plan of a product: its device, algorithm, grid, bytes moved and memory, and why. The text
-   * is for people, and may change.
+   * The plan of the job that computes this matrix: its device, steps, algorithm, grid, bytes moved
+   * and memory, and why. The text is for people, and may change.
    */
   public String explainString() {
     return use(Expression::explain);
   }
 
-  /** What ran for this product, which is computed first if it has not been. */
+  /** What ran for this matrix, which is computed first if it has not been. */
   public ProductReport report() {
-    return use(matrix -> new ProductReport(matrix.run()));
+    return use(matrix -> new ProductReport(matrix.run(), matrix.bootstraps()));
   }
 
   /** An ordinary DataFrame of {@code (id, values)}, in any order. It outlives this matrix. */

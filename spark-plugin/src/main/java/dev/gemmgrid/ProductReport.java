@@ -1,19 +1,26 @@
 package dev.gemmgrid;
 
 import dev.gemmgrid.algorithm.Plan;
+import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.rank.RankStats;
+import dev.gemmgrid.runtime.job.RankStats;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/** What ran when a product was first computed. It is immutable. */
+/**
+ * What ran in the job that first computed a matrix. It is immutable. Of a job with several
+ * products, the algorithm, precision and grid are the last one's.
+ */
 public final class ProductReport {
   private final Expression.Run run;
 
-  ProductReport(Expression.Run run) {
+  private final long bootstraps;
+
+  ProductReport(Expression.Run run, long bootstraps) {
     this.run = run;
+    this.bootstraps = bootstraps;
   }
 
   /** The algorithm, as the option {@code algorithm} names it. */
@@ -33,7 +40,14 @@ public final class ProductReport {
 
   /** The arithmetic, as the option {@code precision} names it. */
   public String precision() {
-    return run.planning().product().type().toString();
+    return last().operation().precision().toString();
+  }
+
+  /** The job's operations, in order: products and single passes, with what was fused into each. */
+  public List<String> steps() {
+    return run.planning().schedule().steps().stream()
+        .map(step -> step.operation().describe())
+        .toList();
   }
 
   /** How many ranks shared the work. */
@@ -58,7 +72,7 @@ public final class ProductReport {
 
   /** How many communicators the Spark application had bootstrapped when this report was made. */
   public long bootstraps() {
-    return run.bootstraps();
+    return bootstraps;
   }
 
   /** What each rank did, in order. */
@@ -79,7 +93,15 @@ public final class ProductReport {
   }
 
   private Plan plan() {
-    return run.planning().decision().plan();
+    return last().plan();
+  }
+
+  private Schedule.Step last() {
+    return run.planning().schedule().steps().stream()
+        .reduce(
+            (before, step) ->
+                step.operation().isProduct() || !before.operation().isProduct() ? step : before)
+        .orElseThrow();
   }
 
   /** One rank's work. Its lanes run side by side, and are timed by the device. */
@@ -122,22 +144,32 @@ public final class ProductReport {
 
     /** The floating-point operations of its GEMMs, padding included. */
     public double flops() {
-      return stats.flops();
+      return stats.work().flops();
+    }
+
+    /** The device memory that its program took, without persisted matrices. */
+    public long deviceBytes() {
+      return stats.work().deviceBytes();
+    }
+
+    /** How many CUDA graphs it replayed, under {@code cuda.graphs}. */
+    public long graphReplays() {
+      return stats.graphReplays();
     }
 
     /** The bytes from the host to its device. */
     public long bytesUploaded() {
-      return stats.bytesUploaded();
+      return stats.work().bytesUploaded();
     }
 
     /** The bytes to or from other ranks: of each communication, whichever were more. */
     public long bytesCommunicated() {
-      return stats.bytesCommunicated();
+      return stats.work().bytesCommunicated();
     }
 
     /** The bytes from its device to the host. */
     public long bytesDownloaded() {
-      return stats.bytesDownloaded();
+      return stats.work().bytesDownloaded();
     }
   }
 }

@@ -31,6 +31,10 @@ public record Matrix(
     }
   }
 
+  public Matrix with(Range known) {
+    return new Matrix(id, type, rows, cols, onHost, onDevices, occupancy, known);
+  }
+
   public double bytes() {
     return (double) rows * cols * type.bytes();
   }

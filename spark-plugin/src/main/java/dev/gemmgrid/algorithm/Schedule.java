@@ -4,8 +4,10 @@ import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Program;
 import java.io.Serializable;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of one job, in order, each with its plan. A rank runs them as one program. */
@@ -38,6 +40,16 @@ public record Schedule(List<Step> steps) implements Serializable {
    *     download names one of them; what none covers is zero.
    */
   public record Recording(Program program, Map<Integer, List<Indices>> strips) {}
+
+  /** All that are read or written, in the order of their first use. */
+  public List<Matrix> matrices() {
+    Map<Integer, Matrix> byId = new LinkedHashMap<>();
+    for (Step step : steps) {
+      Stream.concat(step.operation.operands().map(Operand::matrix), step.operation.results())
+          .forEach(matrix -> byId.putIfAbsent(matrix.id(), matrix));
+    }
+    return List.copyOf(byId.values());
+  }
 
   public int ranks() {
     return steps.get(0).plan.ranks();

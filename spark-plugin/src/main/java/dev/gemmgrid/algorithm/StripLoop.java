@@ -194,7 +194,7 @@ abstract class StripLoop extends Loop {
     private void store(Summed strip) {
       for (int band = 0; band < bands; band++) {
         Work work = strip.bands.get(band);
-        boolean zero = reduces() || swaps() ? !work.anyRankAdded : work.sum.isZero();
+        boolean zero = (reduces() || swaps()) ? !work.anyRankAdded : work.sum.isZero();
         if (!zero
             || plan.shortcut() != Plan.Shortcut.ZERO_TILES
             || !operation.formula().keepsZeros()) {

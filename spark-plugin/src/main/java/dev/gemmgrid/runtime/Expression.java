@@ -2,10 +2,10 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.runtime.job.RankStats;
 import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.RankStats;
 import dev.gemmgrid.runtime.store.Stored;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +17,8 @@ public final class Expression {
   /** In terms of the node's own rows and columns. */
   private record Shape(long rows, long cols) {}
 
-  /** What ran for a product. */
-  public record Run(Planning planning, List<RankStats> ranks, long bootstraps) {}
+  /** What ran in a job. */
+  public record Run(Planning planning, List<RankStats> ranks) {}
 
   private final Node node;
   private final boolean transposed;
@@ -39,8 +39,9 @@ public final class Expression {
     return node;
   }
 
-  boolean isTransposed() {
-    return transposed;
+  /** Whether it is its node's matrix as it is. */
+  boolean isPlain() {
+    return !transposed && declared == null;
   }
 
   public SparkSession session() {
@@ -74,17 +75,68 @@ public final class Expression {
   }
 
   public Expression multiply(Expression right) {
-    if (session().sparkContext() != right.session().sparkContext()) {
+    return new Expression(new ProductNode(this, sameApplication(right), new Options(session())));
+  }
+
+  public Expression scale(double factor) {
+    return cellwise(List.of(this), List.of(factor), Activation.NONE);
+  }
+
+  /** This plus a multiple of another. */
+  public Expression add(double factor, Expression other) {
+    return cellwise(List.of(this, sameApplication(other)), List.of(1.0, factor), Activation.NONE);
+  }
+
+  public Expression activate(Activation forward) {
+    return cellwise(List.of(this), List.of(1.0), forward);
+  }
+
+  public Expression activate(Activation backward, Expression preActivation) {
+    return cellwise(List.of(this, sameApplication(preActivation)), List.of(1.0, 1.0), backward);
+  }
+
+  /** One row. Whatever the session's precision, nothing is rounded before it is summed. */
+  public Expression columnSums() {
+    Options exact =
+        new Options(session()).with(Settings.PRECISION, "auto").with(Settings.REDUCE_TYPE, "auto");
+    return new Expression(new ProductNode(new Expression(new OnesNode(this)), this, exact));
+  }
+
+  private Expression cellwise(
+      List<Expression> operands, List<Double> factors, Activation activation) {
+    return new Expression(new CellwiseNode(operands, factors, activation, new Options(session())));
+  }
+
+  private Expression sameApplication(Expression other) {
+    if (session().sparkContext() != other.session().sparkContext()) {
       throw new GemmGridException("The operands belong to different Spark applications.");
     }
-    return new Expression(new ProductNode(this, right, new Options(session())));
+    return other;
+  }
+
+  /** Computes them together, and lays them out on the devices. */
+  public static void persist(List<Expression> matrices) {
+    matrices.forEach(matrix -> matrices.get(0).sameApplication(matrix).frame());
+    List<Node> nodes = matrices.stream().map(Expression::node).toList();
+    nodes.forEach(Node::persist);
+    Evaluation.compute(nodes);
+  }
+
+  public void unpersist() {
+    node.unpersist();
+  }
+
+  /** The Frobenius norm. */
+  public double norm() {
+    stored();
+    return node.magnitudes().norm();
   }
 
   /** Packs the sources, once. It never multiplies. */
   public Frame frame() {
     Frame known = frame;
     if (known == null) {
-      Map<SourceNode, String> sources = new LinkedHashMap<>();
+      Map<Node, String> sources = new LinkedHashMap<>();
       node.collectSources("the matrix", sources);
       SourceNode.packAll(sources);
       known =
@@ -102,7 +154,7 @@ public final class Expression {
   }
 
   public String explain() {
-    if (node.hasPlan()) {
+    if (node instanceof OperationNode) {
       frame();
     }
     return String.join("\n", node.explain());
@@ -110,16 +162,15 @@ public final class Expression {
 
   /** Computes, once. */
   public Run run() {
-    if (!(node instanceof ProductNode product)) {
+    if (!(node instanceof OperationNode operation)) {
       throw new GemmGridException(
-          "Only a product has a report, and this matrix is " + explain() + ".");
+          "Only a computed matrix has a report, and this one is " + explain() + ".");
     }
-    List<RankStats> ranks =
-        stored().shards().stream()
-            .map(shard -> (RankStats) shard.details())
-            .sorted(Comparator.comparingInt(RankStats::rank))
-            .toList();
-    long bootstraps = Application.of(session().sparkContext()).bootstraps();
-    return new Run(product.outcome().planning(), ranks, bootstraps);
+    frame();
+    return operation.run();
+  }
+
+  public long bootstraps() {
+    return Application.of(session().sparkContext()).bootstraps();
   }
 }

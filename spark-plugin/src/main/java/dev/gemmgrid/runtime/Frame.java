@@ -28,6 +28,14 @@ public record Frame(
         usedStoredCols);
   }
 
+  long storedRows() {
+    return (transposed ? cols : rows).labels().size();
+  }
+
+  long storedCols() {
+    return (transposed ? rows : cols).labels().size();
+  }
+
   String shape() {
     return Sizes.shape(rows.size(), cols.size());
   }

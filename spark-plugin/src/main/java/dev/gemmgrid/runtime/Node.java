@@ -1,25 +1,60 @@
 package dev.gemmgrid.runtime;
 
+import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Stored;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An operation that makes a matrix. Its slabs are counted references, and are evicted with the last
  * one. That is always safe: whoever still needs them makes Spark compute them again.
  */
 abstract class Node {
+  static final String LEFT = "the left operand";
+  static final String RIGHT = "the right operand";
+  private static final AtomicLong NUMBERS = new AtomicLong();
+
+  /** Higher than that of any node it is made from. */
+  final long number = NUMBERS.getAndIncrement();
+
   final SparkSession session;
+  private final ReentrantLock making = new ReentrantLock();
   private final Object counting = new Object();
   private int references;
+  private volatile @Nullable Persistence persistence;
+  private volatile @Nullable Magnitudes magnitudes;
 
   Node(SparkSession session) {
     this.session = session;
   }
 
-  /** Adds the sources that are not packed yet, each with what errors call it. */
-  abstract void collectSources(String name, Map<SourceNode, String> sources);
+  /** Runs work that makes these nodes' slabs, while no other thread does. */
+  static void exclusively(Collection<? extends Node> nodes, Runnable work) {
+    // Users before what they use, on every thread, so that none waits in a circle.
+    List<Node> locked =
+        nodes.stream()
+            .map(Node.class::cast)
+            .sorted(Comparator.comparingLong(node -> -node.number))
+            .toList();
+    locked.forEach(node -> node.making.lock());
+    try {
+      work.run();
+    } finally {
+      locked.forEach(node -> node.making.unlock());
+    }
+  }
+
+  /** Adds the nodes whose frames are not known yet, each with what errors call it. */
+  abstract void collectSources(String name, Map<Node, String> seen);
+
+  /** Whether it has its slabs without a job on the devices. */
+  abstract boolean isStored();
 
   /** Once the sources are packed. It never multiplies. */
   abstract Frame frame();
@@ -29,9 +64,6 @@ abstract class Node {
 
   abstract Node withOption(String key, String value);
 
-  /** Whether {@link #explain} needs the sources packed. */
-  abstract boolean hasPlan();
-
   abstract List<String> explain();
 
   /** Called for the first reference. */
@@ -39,6 +71,40 @@ abstract class Node {
 
   /** Called when the last reference has gone. */
   abstract void onReleased();
+
+  /** Of the stored cells, which it reads once. */
+  final Magnitudes magnitudes() {
+    Magnitudes known = magnitudes;
+    if (known == null) {
+      Expression whole = new Expression(this);
+      known = new Output(frame().transposed() ? whole.transpose() : whole, false).measure();
+      magnitudes = known;
+    }
+    return known;
+  }
+
+  final @Nullable Persistence persistence() {
+    return persistence;
+  }
+
+  /** Asks the jobs that follow to keep it on the devices. */
+  final void persist() {
+    synchronized (counting) {
+      if (persistence == null) {
+        persistence = new Persistence(new Blocks(session.sparkContext()));
+      }
+    }
+  }
+
+  final void unpersist() {
+    synchronized (counting) {
+      Persistence old = persistence;
+      persistence = null;
+      if (old != null) {
+        old.marker.removeAll();
+      }
+    }
+  }
 
   final void retain() {
     synchronized (counting) {
@@ -51,6 +117,7 @@ abstract class Node {
   final void release() {
     synchronized (counting) {
       if (--references == 0 && !session.sparkContext().isStopped()) {
+        unpersist();
         onReleased();
       }
     }

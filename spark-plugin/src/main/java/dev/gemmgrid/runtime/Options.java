@@ -1,26 +1,36 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Choices;
+import dev.gemmgrid.algorithm.Grid;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
-/** The options of one product, over the session's settings as they are when it is planned. */
+/** The options of one operation, over the session's settings as they are when it is planned. */
 record Options(SparkSession session, Map<String, String> given) {
   Options(SparkSession session) {
     this(session, Map.of());
   }
 
-  Options with(String key, String value) {
+  /** With one more, which must be among those known to an operation such as "A product". */
+  Options with(String key, String value, String operation, List<Setting<?>> known) {
     Setting<?> setting =
-        Settings.OF_PRODUCTS.stream()
+        known.stream()
             .filter(candidate -> candidate.key().equals(key))
             .findFirst()
-            .orElseThrow(() -> unknown(key));
+            .orElseThrow(() -> unknown(key, operation, known));
     setting.parse("The option " + key, value);
+    return with(setting, value);
+  }
+
+  Options with(Setting<?> setting, String value) {
     Map<String, String> all = new HashMap<>(given);
-    all.put(key, value);
+    all.put(setting.key(), value);
     return new Options(session, all);
   }
 
@@ -31,14 +41,60 @@ record Options(SparkSession session, Map<String, String> given) {
         name, value != null ? value : session.conf().get(name, setting.defaultValue()));
   }
 
-  private static GemmGridException unknown(String key) {
+  /** Null goes by the kinds of the axes. */
+  @Nullable Boolean allowsUnmatched() {
+    return get(Settings.UNMATCHED).map("zero"::equals).orElse(null);
+  }
+
+  Choices choices() {
+    return new Choices(
+        get(Settings.ALGORITHM).orElse(null),
+        get(Settings.GRID).orElse(null),
+        get(Settings.BLOCK_SIZE).orElse(null),
+        get(Settings.STRIP_SIZE).orElse(null),
+        get(Settings.PANEL_SIZE).orElse(null),
+        get(Settings.LOOKAHEAD).intValue());
+  }
+
+  /** These options of a job, with those that an operation gives, or null if the two disagree. */
+  @Nullable Options joinedBy(Options operation) {
+    Options wishes = operation;
+    Optional<Grid> grid = operation.get(Settings.GRID);
+    if (grid.isPresent() && operation.get(Settings.RANKS).isEmpty()) {
+      wishes = operation.with(Settings.RANKS, Integer.toString(grid.get().size()));
+    }
+    Options joined = this;
+    for (Setting<?> setting : Settings.OF_JOBS) {
+      String value = wishes.given.get(setting.key());
+      if (value != null) {
+        if (given.containsKey(setting.key()) && !get(setting).equals(wishes.get(setting))) {
+          return null;
+        }
+        joined = joined.with(setting, value);
+      }
+    }
+    return joined;
+  }
+
+  /** Whether two products round, and are planned, alike. */
+  boolean multipliesLike(Options other) {
+    return Settings.OF_PRODUCTS.stream()
+        .filter(setting -> !Settings.OF_JOBS.contains(setting))
+        .allMatch(setting -> get(setting).equals(other.get(setting)));
+  }
+
+  private static GemmGridException unknown(String key, String operation, List<Setting<?>> known) {
+    boolean ofProducts =
+        Settings.OF_PRODUCTS.stream().anyMatch(setting -> setting.key().equals(key));
     return new GemmGridException(
-        "A product has no option \"%s\". Its options are %s."
+        "%s has no option \"%s\". Its options are %s.%s"
             .formatted(
+                operation,
                 key,
-                Settings.OF_PRODUCTS.stream()
+                known.stream()
                     .map(Setting::key)
-                    .filter(known -> !known.startsWith("test."))
-                    .collect(Collectors.joining(", "))));
+                    .filter(name -> !name.startsWith("test."))
+                    .collect(Collectors.joining(", ")),
+                ofProducts ? " Set it right after multiply." : ""));
   }
 }

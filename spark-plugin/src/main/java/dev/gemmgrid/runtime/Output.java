@@ -9,7 +9,6 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.ShuffledIds;
-import dev.gemmgrid.runtime.pack.RowSource;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.TaskRdd;
@@ -69,7 +68,7 @@ public final class Output implements MatrixOutput {
 
   @Override
   public boolean singlePrecision() {
-    return frame.type() == ElementType.FP32;
+    return frame.type() != ElementType.FP64;
   }
 
   @Override
@@ -133,6 +132,25 @@ public final class Output implements MatrixOutput {
         .toArray(double[][]::new);
   }
 
+  /** Reads every stored cell. */
+  Magnitudes measure() {
+    Unpacker unpacker = unpacker(Indices.range(0, frame.cols().labels().size()), null);
+    return TaskRdd.ask(
+            session().sparkContext(),
+            "measure",
+            whereStored(),
+            List.of(store().handles()),
+            Magnitudes.class,
+            unpacker::measure)
+        .stream()
+        .reduce(Magnitudes.NONE, Magnitudes::union);
+  }
+
+  /** Spark has no type narrower than float. */
+  private DataType valueType() {
+    return singlePrecision() ? DataTypes.FloatType : DataTypes.DoubleType;
+  }
+
   private static Axis.Listing indexed(Axis axis) {
     Axis.Listing present = axis.present();
     Indices indices =
@@ -144,8 +162,7 @@ public final class Output implements MatrixOutput {
     var schema =
         new StructType()
             .add("id", frame.rows().labels().type(), false)
-            .add(
-                "values", DataTypes.createArrayType(RowSource.sqlType(frame.type()), false), false);
+            .add("values", DataTypes.createArrayType(valueType(), false), false);
     return dataFrame(
         pieces, schema, unpacker(frame.cols().all().stored(), shuffledIds(pieces))::rows);
   }
@@ -157,7 +174,7 @@ public final class Output implements MatrixOutput {
         new StructType()
             .add("row", rowType, false)
             .add("col", colIds.type(), false)
-            .add("value", RowSource.sqlType(frame.type()), false);
+            .add("value", valueType(), false);
     Unpacker unpacker = unpacker(cols.stored(), shuffledIds(pieces));
     return dataFrame(pieces, schema, (piece, task) -> unpacker.entries(piece, colIds, task));
   }

@@ -1,68 +1,151 @@
 package dev.gemmgrid.runtime;
 
-import dev.gemmgrid.algorithm.Choices;
-import dev.gemmgrid.algorithm.Grid;
-import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Machine;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Operand;
+import dev.gemmgrid.algorithm.Operation;
 import dev.gemmgrid.algorithm.Planner;
-import dev.gemmgrid.algorithm.Product;
-import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Cluster;
 import dev.gemmgrid.runtime.rank.Lineup;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** A product's plan for the cluster as it is now. */
-public record Planning(Product product, Lineup lineup, Planner.Decision decision) {
-  static Planning of(Pairing pairing, Options options) {
-    Grid grid = options.get(Settings.GRID).orElse(null);
-    Integer ranks =
-        options.get(Settings.RANKS).map(Long::intValue).orElse(grid == null ? null : grid.size());
-    Lineup lineup =
-        Application.of(options.session().sparkContext())
-            .cluster()
-            .lineup(
-                new Cluster.Request(
-                    options.get(Settings.BACKEND).orElse(null),
-                    ranks,
-                    options.get(Settings.SHARE_GPU),
-                    options.get(Settings.TIMEOUT)));
-    long m = pairing.m();
-    long n = pairing.n();
-    long k = pairing.k();
-    int seats = lineup.seats().size();
-    boolean transposeA = pairing.left.transposed();
-    boolean transposeB = pairing.right.transposed();
-    ElementType precision = options.get(Settings.PRECISION).orElse(pairing.operandType());
-    var product =
-        new Product(
-            m,
-            n,
-            k,
-            precision,
-            new Product.Operand(0, transposeA, Holders.even(transposeA ? k : m, seats)),
-            new Product.Operand(1, transposeB, Holders.even(transposeB ? n : k, seats)));
-    var choices =
-        new Choices(
-            options.get(Settings.ALGORITHM).orElse(null),
-            grid,
-            options.get(Settings.BLOCK_SIZE).orElse(null),
-            options.get(Settings.STRIP_SIZE).orElse(null),
-            options.get(Settings.PANEL_SIZE).orElse(null),
-            options.get(Settings.LOOKAHEAD).intValue());
-    return new Planning(product, lineup, Planner.decide(product, lineup.machine(), choices));
+/** A job's plan for the cluster as it is now. */
+public final class Planning {
+  /** Matrices that stay on the devices may take this share of their memory. */
+  private static final double RESIDENT_SHARE = 0.75;
+
+  final Graph graph;
+  final Compiler compiled;
+  final double memoryLimit;
+  private final Lineup lineup;
+  private final List<Planner.Decision> decisions;
+
+  private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit) {
+    this.graph = graph;
+    this.lineup = lineup;
+    this.compiled = compiled;
+    this.memoryLimit = memoryLimit;
+    Machine machine =
+        lineup.machine().withMemory(Math.max(0, memoryLimit - residentBytes(compiled, lineup)));
+    this.decisions =
+        compiled.steps.stream()
+            .map(step -> Planner.decide(step.operation(), machine, step.options().choices()))
+            .toList();
+  }
+
+  /**
+   * Plans all that the roots need as one job, if its intermediate results can stay on the devices.
+   *
+   * @param budget a bound on a rank's memory, beside the settings'
+   */
+  static Planning of(List<Node> roots, double budget) {
+    for (boolean whole : new boolean[] {true, false}) {
+      var graph = new Graph(roots, whole);
+      Lineup lineup = lineup(graph.options());
+      double limit =
+          Math.min(
+              budget,
+              graph.options().get(Settings.MEMORY_LIMIT).map(Long::doubleValue).orElse(budget));
+      limit = Math.min(limit, lineup.machine().memoryBytes());
+      boolean mayTalk = lineup.machine().ranks() == 1 || lineup.machine().barrierRefusal() == null;
+      for (boolean keeps : new boolean[] {true, false}) {
+        var compiled = new Compiler(graph, lineup.seats(), keeps);
+        boolean fits = residentBytes(compiled, lineup) <= RESIDENT_SHARE * limit;
+        if ((fits && (mayTalk || compiled.steps.size() <= 1)) || (!whole && !keeps)) {
+          return new Planning(graph, lineup, compiled, limit);
+        }
+      }
+    }
+    throw new AssertionError();
+  }
+
+  private static Lineup lineup(Options options) {
+    return Application.of(options.session().sparkContext())
+        .cluster()
+        .lineup(
+            new Cluster.Request(
+                options.get(Settings.BACKEND).orElse(null),
+                options.get(Settings.RANKS).map(Long::intValue).orElse(null),
+                options.get(Settings.SHARE_GPU),
+                options.get(Settings.TIMEOUT)));
+  }
+
+  /** The most that matrices on a rank's device take at any step. */
+  private static double residentBytes(Compiler compiled, Lineup lineup) {
+    return peakBytes(compiled, true) / lineup.seats().size();
+  }
+
+  private static double peakBytes(Compiler compiled, boolean withPersisted) {
+    List<Operation> operations = compiled.steps.stream().map(Compiler.Step::operation).toList();
+    double[] live = new double[operations.size()];
+    List<Integer> counted = new ArrayList<>();
+    for (int step = 0; step < live.length; step++) {
+      Operation operation = operations.get(step);
+      for (Matrix matrix :
+          Stream.concat(operation.operands().map(Operand::matrix), operation.results()).toList()) {
+        boolean persisted = compiled.nodes.get(matrix.id()).persistence() != null;
+        if (matrix.onDevices() && (withPersisted || !persisted) && !counted.contains(matrix.id())) {
+          counted.add(matrix.id());
+          for (int during = persisted ? 0 : step; during < live.length; during++) {
+            boolean needed =
+                operations.stream()
+                    .skip(during)
+                    .flatMap(Operation::operands)
+                    .anyMatch(o -> o.matrix().id() == matrix.id());
+            live[during] += persisted || needed ? matrix.bytes() : 0;
+          }
+        }
+      }
+    }
+    return DoubleStream.of(live).max().orElse(0);
+  }
+
+  /** What a rank's program is expected to allocate. */
+  double plannedBytes() {
+    double working = decisions.stream().mapToDouble(Planner.Decision::deviceBytes).max().orElse(0);
+    return working + peakBytes(compiled, false) / lineup.seats().size();
+  }
+
+  public Lineup lineup() {
+    return lineup;
+  }
+
+  public Schedule schedule() {
+    return new Schedule(
+        IntStream.range(0, decisions.size())
+            .mapToObj(
+                step ->
+                    new Schedule.Step(
+                        compiled.steps.get(step).operation(), decisions.get(step).plan()))
+            .toList());
   }
 
   List<String> explain() {
     List<String> lines = new ArrayList<>();
+    for (int step = 0; step < decisions.size(); step++) {
+      Operation operation = compiled.steps.get(step).operation();
+      lines.add((decisions.size() > 1 ? (step + 1) + ". " : "") + operation.describe());
+      if (step == 0) {
+        explainDevices(lines);
+      }
+      decisions.get(step).explanation().forEach(line -> lines.add("  " + line));
+      lines.add(
+          (operation.isProduct() ? "  left:      " : "  A:         ") + origin(operation.a()));
+      if (operation.b() != null) {
+        lines.add("  right:     " + origin(operation.b()));
+      }
+    }
+    return lines;
+  }
+
+  private void explainDevices(List<String> lines) {
     int ranks = lineup.seats().size();
-    lines.add(
-        "multiply %s by %s in %s"
-            .formatted(
-                Sizes.shape(product.m(), product.k()),
-                Sizes.shape(product.k(), product.n()),
-                product.type()));
     lines.add(
         "  backend:   %s, %d %s on %s"
             .formatted(
@@ -73,7 +156,35 @@ public record Planning(Product product, Lineup lineup, Planner.Decision decision
     if (lineup.note() != null) {
       lines.add("  note:      " + lineup.note());
     }
-    decision.explanation().forEach(line -> lines.add("  " + line));
-    return lines;
+  }
+
+  private String origin(Operand operand) {
+    Matrix matrix = operand.matrix();
+    Node node = compiled.nodes.get(matrix.id());
+    String origin;
+    if (!compiled.inputs.containsKey(matrix.id())) {
+      int step =
+          IntStream.range(0, decisions.size())
+              .filter(
+                  s ->
+                      compiled
+                          .steps
+                          .get(s)
+                          .operation()
+                          .results()
+                          .anyMatch(r -> r.id() == matrix.id()))
+              .findFirst()
+              .orElseThrow();
+      origin = "the result of step " + (step + 1) + ", on the devices";
+    } else if (node instanceof OperationNode) {
+      origin = node.isStored() ? "an earlier result" : "the result of a job of its own";
+    } else {
+      origin = node.explain().get(0);
+    }
+    boolean persisted =
+        matrix.onDevices() && matrix.onHost() && compiled.inputs.containsKey(matrix.id());
+    return origin
+        + (persisted ? ", persisted on the devices" : "")
+        + (operand.transposed() ? ", transposed" : "");
   }
 }

@@ -2,20 +2,23 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.algorithm.Algorithm;
 import dev.gemmgrid.algorithm.Grid;
+import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.Setting.Values;
 import dev.gemmgrid.runtime.rank.Backend;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.network.util.JavaUtils;
 
 /** Every setting, declared once. {@code docs/settings.md} is generated from these. */
 public final class Settings {
   private static final int MOST_RANKS = 1 << 15;
   private static final Values<Optional<Long>> SIZE = Values.between(1, Integer.MAX_VALUE).orAuto();
-  private static final Values<Optional<ElementType>> TYPE =
-      Values.oneOf(ElementType.values()).orAuto();
+  private static final Values<Boolean> FLAG = Values.oneOf(new Boolean[] {true, false});
+  private static final Values<Optional<Double>> FACTOR =
+      new Values<>("a number above 0", Settings::factor).orAuto();
   private static final Values<Long> BYTES =
       new Values<>("a size such as 512m", JavaUtils::byteStringAsBytes);
 
@@ -48,7 +51,7 @@ public final class Settings {
           "block-size",
           "auto",
           SIZE,
-          "The edge of the blocks that are dealt to ranks, and the default of `panel-size`.");
+          "The edge of the blocks that are dealt to ranks, and of the tiles that are skipped if zero. Blocks for one peer travel as one message.");
   static final Setting<Optional<Long>> PANEL_SIZE =
       new Setting<>("panel-size", "auto", SIZE, "How much of the inner axis one GEMM covers.");
   static final Setting<Optional<Long>> STRIP_SIZE =
@@ -60,18 +63,36 @@ public final class Settings {
           "2",
           Values.between(0, 16),
           "How many steps uploads and communication may run ahead of the math. 0 overlaps nothing.");
-  static final Setting<Optional<ElementType>> PRECISION =
+  static final Setting<Optional<Precision>> PRECISION =
       new Setting<>(
           "precision",
           "auto",
-          TYPE,
-          "The arithmetic. `auto` is `fp32` if both operands hold floats, and otherwise `fp64`.");
+          Values.oneOf(Precision.values()).orAuto(),
+          "The arithmetic: see [Precisions](precisions.md). `auto` is `fp64` if an operand holds doubles, and otherwise `fp32`.");
+  static final Setting<Optional<Double>> LEFT_SCALE =
+      new Setting<>(
+          "scale.left",
+          "auto",
+          FACTOR,
+          "What the left operand is multiplied by before it is rounded to 8 bits; the product undoes it. `auto` fills the type's range.");
+  static final Setting<Optional<Double>> RIGHT_SCALE =
+      new Setting<>("scale.right", "auto", FACTOR, "The same for the right operand.");
   static final Setting<Optional<ElementType>> RESULT_TYPE =
       new Setting<>(
           "result.type",
           "auto",
-          TYPE,
-          "The type of the result. `auto` is the operands' type, whatever the precision.");
+          Values.oneOf(
+                  new ElementType[] {
+                    ElementType.FP64, ElementType.FP32, ElementType.BF16, ElementType.FP16
+                  })
+              .orAuto(),
+          "The type in which the result is stored. `auto` is the operands' type, whatever the precision. The 16-bit types are read as floats.");
+  static final Setting<Optional<ElementType>> REDUCE_TYPE =
+      new Setting<>(
+          "reduce.type",
+          "auto",
+          Values.oneOf(new ElementType[] {ElementType.BF16, ElementType.FP16}).orAuto(),
+          "The type in which `reduce-scatter` and `all-reduce` send partial sums. `auto` does not round them.");
   static final Setting<Optional<String>> UNMATCHED =
       new Setting<>(
           "unmatched",
@@ -85,11 +106,36 @@ public final class Settings {
           new Values<>("a time such as 90s or 10min", Settings::duration),
           "How long a rank may make no progress, and a barrier stage may wait for its task slots.");
 
+  static final Setting<Optional<Long>> MEMORY_LIMIT =
+      new Setting<>(
+          "memory.limit",
+          "auto",
+          BYTES.orAuto(),
+          "The device memory that a rank may take for its buffers and persisted matrices. `auto` is what is free on a GPU, or a fifth of the heap.");
+  static final Setting<Optional<Long>> NCCL_SMS =
+      new Setting<>(
+          "nccl.sms",
+          "auto",
+          Values.between(1, 32).orAuto(),
+          "The most SMs that NCCL takes (its `maxCTAs`), which cuBLASLt is then told to leave alone.");
+  static final Setting<Boolean> REGISTER_BUFFERS =
+      new Setting<>(
+          "nccl.register-buffers",
+          "false",
+          FLAG,
+          "Whether a rank's buffers are registered with NCCL.");
+  static final Setting<Boolean> CUDA_GRAPHS =
+      new Setting<>(
+          "cuda.graphs",
+          "false",
+          FLAG,
+          "Whether device work that recurs is replayed as CUDA graphs.");
+
   static final Setting<Boolean> SHARE_GPU =
       new Setting<>(
           "test.share-gpu",
           "false",
-          Values.oneOf(new Boolean[] {true, false}),
+          FLAG,
           "Lets each executor have a rank on the same GPU. NCCL then needs another `NCCL_HOSTID` in each.");
   static final Setting<Long> SLAB_BYTES =
       new Setting<>("test.slab-bytes", "32m", BYTES, "The largest slab. Only a session setting.");
@@ -100,26 +146,52 @@ public final class Settings {
           BYTES,
           "Row ids beyond this size stay on the executors. Only a session setting.");
 
-  /** Those that {@code option} takes for a product. */
-  static final List<Setting<?>> OF_PRODUCTS =
+  /** Those that all operations of one job have in common. */
+  static final List<Setting<?>> OF_JOBS =
       List.of(
           BACKEND,
-          ALGORITHM,
           RANKS,
-          GRID,
-          BLOCK_SIZE,
-          PANEL_SIZE,
-          STRIP_SIZE,
-          LOOKAHEAD,
-          PRECISION,
-          RESULT_TYPE,
-          UNMATCHED,
+          MEMORY_LIMIT,
           TIMEOUT,
+          NCCL_SMS,
+          REGISTER_BUFFERS,
+          CUDA_GRAPHS,
           SHARE_GPU);
+
+  /** Those that {@code option} takes for any operation. */
+  static final List<Setting<?>> OF_OPERATIONS = join(List.of(RESULT_TYPE, UNMATCHED), OF_JOBS);
+
+  /** Those that it takes for a product. */
+  static final List<Setting<?>> OF_PRODUCTS =
+      join(
+          List.of(
+              PRECISION,
+              LEFT_SCALE,
+              RIGHT_SCALE,
+              REDUCE_TYPE,
+              ALGORITHM,
+              GRID,
+              BLOCK_SIZE,
+              PANEL_SIZE,
+              STRIP_SIZE,
+              LOOKAHEAD),
+          OF_OPERATIONS);
 
   static final List<Setting<?>> OF_SESSIONS = List.of(SLAB_BYTES, DRIVER_IDS_BYTES);
 
   private Settings() {}
+
+  private static List<Setting<?>> join(List<Setting<?>> some, List<Setting<?>> more) {
+    return Stream.concat(some.stream(), more.stream()).toList();
+  }
+
+  private static double factor(String text) {
+    double factor = Double.parseDouble(text);
+    if (factor <= 0 || !Double.isFinite(factor)) {
+      throw new IllegalArgumentException();
+    }
+    return factor;
+  }
 
   private static Grid grid(String text) {
     String[] sides = text.split("\\s*x\\s*", -1);

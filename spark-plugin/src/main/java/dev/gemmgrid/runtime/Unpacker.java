@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime;
 
+import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
@@ -29,6 +30,7 @@ final class Unpacker implements Serializable {
   private static final int BLOCK_BYTES = 16 << 20;
 
   private final Store store;
+  private final ElementType type;
   private final boolean transposed;
   private final Indices cols;
   private final @Nullable ShuffledIds shuffledIds;
@@ -44,6 +46,7 @@ final class Unpacker implements Serializable {
       @Nullable ShuffledIds shuffledIds,
       @Nullable Lease lease) {
     this.store = store;
+    this.type = Precision.of(store.type()).sums();
     this.transposed = transposed;
     this.cols = cols;
     this.shuffledIds = shuffledIds;
@@ -63,7 +66,7 @@ final class Unpacker implements Serializable {
   /** {@code (row, col, value)} for the cells that are not zero. */
   Iterator<InternalRow> entries(Piece piece, Ids colIds, TaskContext task) {
     Iterator<InternalRow> rows = rows(piece, task);
-    boolean doubles = store.type() == ElementType.FP64;
+    boolean doubles = type == ElementType.FP64;
     return new Iterator<>() {
       private @Nullable Object id;
       private UnsafeArrayData values = new UnsafeArrayData();
@@ -102,13 +105,20 @@ final class Unpacker implements Serializable {
     var reader = new Reader(piece, task);
     double[][] rows = new double[(int) piece.stored().size()][(int) cols.size()];
     for (int row = 0; row < rows.length; row++) {
-      UnsafeArrayData values = reader.row(row);
-      for (int col = 0; col < cols.size(); col++) {
-        rows[row][col] =
-            store.type() == ElementType.FP64 ? values.getDouble(col) : values.getFloat(col);
-      }
+      reader.read(row, rows[row]);
     }
     return rows;
+  }
+
+  Magnitudes measure(Piece piece, TaskContext task) {
+    var reader = new Reader(piece, task);
+    double[] values = new double[(int) cols.size()];
+    Magnitudes all = Magnitudes.NONE;
+    for (long row = 0; row < piece.stored().size(); row++) {
+      reader.read(row, values);
+      all = all.union(Magnitudes.of(values));
+    }
+    return all;
   }
 
   private Ids ids(Piece piece, TaskContext task) {
@@ -120,7 +130,7 @@ final class Unpacker implements Serializable {
   /** Reads a piece's rows, in ascending order, into one reused array of Spark's. */
   private final class Reader {
     private final int width = (int) cols.size();
-    private final int cellBytes = store.type().bytes();
+    private final int cellBytes = type.bytes();
     private final int header = UnsafeArrayData.calculateHeaderPortionInBytes(width);
     private final byte[] bytes = new byte[header + (width * cellBytes + 7) / 8 * 8];
     private final ByteBuffer cells = ByteBuffer.wrap(bytes).slice(header, width * cellBytes);
@@ -135,7 +145,7 @@ final class Unpacker implements Serializable {
     Reader(Piece piece, TaskContext task) {
       rows = piece.stored();
       source = new StoreReader(store, store.shards(task), "the matrix");
-      tile = source.tile(rows, cols, store.type());
+      tile = source.tile(rows, cols, type);
       Platform.putLong(bytes, Platform.BYTE_ARRAY_OFFSET, width);
       values.pointTo(bytes, Platform.BYTE_ARRAY_OFFSET, bytes.length);
     }
@@ -153,14 +163,19 @@ final class Unpacker implements Serializable {
       }
     }
 
+    void read(long row, double[] target) {
+      UnsafeArrayData found = row(row);
+      for (int col = 0; col < width; col++) {
+        target[col] = cellBytes == Double.BYTES ? found.getDouble(col) : found.getFloat(col);
+      }
+    }
+
     private void readColumn(long row) {
       if (row >= blockStart + blockRows) {
         blockStart = row;
         blockRows = (int) Math.min(rows.size() - row, Math.max(1, BLOCK_BYTES / bytes.length));
         block = new byte[blockRows * width * cellBytes];
-        source
-            .tile(cols, rows.slice(row, row + blockRows), store.type())
-            .read(0, ByteBuffer.wrap(block));
+        source.tile(cols, rows.slice(row, row + blockRows), type).read(0, ByteBuffer.wrap(block));
       }
       long from = Platform.BYTE_ARRAY_OFFSET + (row - blockStart) * cellBytes;
       long to = Platform.BYTE_ARRAY_OFFSET + (long) header;

@@ -4,7 +4,7 @@ import dev.gemmgrid.program.Indices;
 import java.io.Serializable;
 
 /**
- * The summed axis of a product: for each term, the stored column or row of the left and the right
+ * Two matched axes: for each id of either, the stored column or row of the left and the right
  * operand, or {@link Indices#NONE} where that side has zeros.
  */
 public record Alignment(Indices left, Indices right) implements Serializable {

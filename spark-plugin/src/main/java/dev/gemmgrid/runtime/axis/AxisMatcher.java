@@ -9,10 +9,22 @@ import java.util.stream.LongStream;
 import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
-/** Matches the left operand's columns with the right operand's rows. */
+/** Matches an axis of one operand with an axis of another. */
 public final class AxisMatcher {
-  static final String LEFT = "the left operand's columns";
-  static final String RIGHT = "the right operand's rows";
+  /** Which axis of each operand is matched, for errors: "rows" or "columns". */
+  public record Names(String leftAxis, String rightAxis) {
+    public static final Names SUMMED = new Names("columns", "rows");
+    public static final Names ROWS = new Names("rows", "rows");
+    public static final Names COLUMNS = new Names("columns", "columns");
+
+    String left() {
+      return "the left operand's " + leftAxis;
+    }
+
+    String right() {
+      return "the right operand's " + rightAxis;
+    }
+  }
 
   private AxisMatcher() {}
 
@@ -21,19 +33,20 @@ public final class AxisMatcher {
    *
    * @param allowUnmatched null to go by the kinds of the axes
    */
-  public static Alignment match(Axis leftAxis, Axis rightAxis, @Nullable Boolean allowUnmatched) {
+  public static Alignment match(
+      Axis leftAxis, Axis rightAxis, Names names, @Nullable Boolean allowUnmatched) {
     Axis left = asSeenBy(leftAxis, rightAxis);
     Axis right = asSeenBy(rightAxis, leftAxis);
     if (left.extent() != null && right.extent() != null && left.size() != right.size()) {
       throw new GemmGridException(
-          "The left operand has %d columns, but the right operand has %d rows."
-              .formatted(left.size(), right.size()));
+          "The left operand has %d %s, but the right operand has %d %s."
+              .formatted(left.size(), names.leftAxis, right.size(), names.rightAxis));
     }
     if (left.labels() == right.labels()) {
       // As in X'X: each row meets itself, whatever its id.
       return Alignment.identity(left.labels().size());
     }
-    requireComparable(left, right);
+    requireComparable(left, right, names);
     boolean positional = left.extent() != null || right.extent() != null;
     boolean lenient =
         allowUnmatched != null
@@ -44,9 +57,9 @@ public final class AxisMatcher {
     if (!positional
         && left.labels() instanceof ShuffledIds a
         && right.labels() instanceof ShuffledIds b) {
-      return IdJoin.match(a, b, lenient);
+      return IdJoin.match(a, b, names, lenient);
     }
-    return matchHere(new Side(left, LEFT), new Side(right, RIGHT), lenient);
+    return matchHere(new Side(left, names.left()), new Side(right, names.right()), lenient);
   }
 
   /** Names count by position against anything that cannot be a name. */
@@ -56,16 +69,18 @@ public final class AxisMatcher {
         : axis;
   }
 
-  private static void requireComparable(Axis left, Axis right) {
+  private static void requireComparable(Axis left, Axis right, Names names) {
     DataType a = left.labels().type();
     DataType b = right.labels().type();
     boolean comparable =
         Ids.isWhole(a) ? Ids.isWhole(b) : a.catalogString().equals(b.catalogString());
     if (!comparable && left.labels().size() > 0 && right.labels().size() > 0) {
       throw new GemmGridException(
-          "The left operand's columns have %s, but the right operand's rows have %s. %s"
+          "The left operand's %s have %s, but %s have %s. %s"
               .formatted(
+                  names.leftAxis,
                   describe(left),
+                  names.right(),
                   describe(right),
                   left.extent() != null || right.extent() != null
                       ? "Only whole-number ids match positions: give both sides ids, or neither."

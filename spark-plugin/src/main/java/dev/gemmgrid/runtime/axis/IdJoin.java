@@ -17,11 +17,12 @@ import org.apache.spark.sql.Row;
 final class IdJoin {
   private IdJoin() {}
 
-  static Alignment match(ShuffledIds leftIds, ShuffledIds rightIds, boolean lenient) {
+  static Alignment match(
+      ShuffledIds leftIds, ShuffledIds rightIds, AxisMatcher.Names names, boolean lenient) {
     Dataset<Row> left = leftIds.withPositions("left");
     Dataset<Row> right = rightIds.withPositions("right");
-    requireDistinct(left, AxisMatcher.LEFT);
-    requireDistinct(right, AxisMatcher.RIGHT);
+    requireDistinct(left, names.left());
+    requireDistinct(right, names.right());
     Dataset<Row> joined = left.join(right, "id", "full_outer");
     var lefts = new Indices.Builder();
     var rights = new Indices.Builder();
@@ -37,9 +38,9 @@ final class IdJoin {
       rights.addAll(part.right());
     }
     if (!lenient && lefts.size() > rightIds.size()) {
-      throw unmatched(joined.where(col("right").isNull()), AxisMatcher.LEFT, AxisMatcher.RIGHT);
+      throw unmatched(joined.where(col("right").isNull()), names.left(), names.right());
     } else if (!lenient && lefts.size() > leftIds.size()) {
-      throw unmatched(joined.where(col("left").isNull()), AxisMatcher.RIGHT, AxisMatcher.LEFT);
+      throw unmatched(joined.where(col("left").isNull()), names.right(), names.left());
     }
     return new Alignment(lefts.build(), rights.build());
   }

@@ -10,12 +10,13 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 
-/** Sources that need no DataFrame: the driver's arrays, and random numbers. */
+/** Sources that need no DataFrame: the driver's arrays, random numbers and ones. */
 public final class GeneratedSources {
   private static final long LOCAL_PARTITION_BYTES = 512 << 10;
   private static final long SMALLEST_RANDOM_PARTITION_BYTES = 1 << 20;
@@ -67,6 +68,26 @@ public final class GeneratedSources {
                     .iterator());
     return new PackInput(
         rdd, Formats.array(ElementType.FP64), ElementType.FP64, null, Axis.positions(cols));
+  }
+
+  /** One column of floats that are all 1. */
+  public static PackInput ones(SparkContext context, long rows) {
+    var rdd =
+        new TaskRdd<>(
+            context,
+            "ones",
+            tasks(
+                rows,
+                Sizes.ceilDiv(rows * Float.BYTES, SMALLEST_RANDOM_PARTITION_BYTES),
+                (from, to) -> to - from),
+            List.of(),
+            InternalRow.class,
+            (count, task) -> {
+              InternalRow one = row(UnsafeArrayData.fromPrimitiveArray(new float[] {1}));
+              return Stream.generate(() -> one).limit(count).iterator();
+            });
+    return new PackInput(
+        rdd, Formats.array(ElementType.FP32), ElementType.FP32, null, Axis.positions(1));
   }
 
   private static InternalRow randomRow(long seed, int cols) {

@@ -18,6 +18,7 @@ import java.io.Serializable;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -42,7 +43,7 @@ public final class PackStage {
     this.input = input;
     this.name = name;
     this.blocks = new Blocks(session.sparkContext());
-    this.shuffle = new RecordShuffle(tasks(input, blocks, slabLimit).setName("gemmgrid pack"));
+    this.shuffle = new RecordShuffle(tasks(input, blocks, slabLimit).setName("gemmgrid pack"), 1);
   }
 
   private static JavaRDD<RecordShuffle.Entry> tasks(PackInput input, Blocks blocks, long limit) {
@@ -161,6 +162,6 @@ public final class PackStage {
   }
 
   private static PackDetails details(Shard shard) {
-    return (PackDetails) shard.details();
+    return (PackDetails) Objects.requireNonNull(shard.details());
   }
 }

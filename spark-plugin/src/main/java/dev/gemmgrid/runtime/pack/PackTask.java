@@ -13,7 +13,6 @@ import dev.gemmgrid.runtime.store.ShardWriter;
 import dev.gemmgrid.runtime.store.Store;
 import java.util.Arrays;
 import java.util.List;
-import java.util.zip.CRC32C;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -21,10 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies one partition's rows into slabs, in the order in which they come, and checks them. */
 final class PackTask {
-  /** A small partition should not pay for a full slab, so slabs start small and grow fast. */
-  private static final int FIRST_SLAB_BYTES = 256 << 10;
-
-  private static final int SLAB_GROWTH = 16;
   private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
   private final RowCursor cursor;
@@ -32,10 +27,7 @@ final class PackTask {
   private final @Nullable DataType idType;
   private final ShardWriter writer;
   private final Ids.Builder ids;
-  private final Indices.Builder slabEnds = new Indices.Builder();
-  private final CRC32C crc = new CRC32C();
-  private byte[] slab = new byte[0];
-  private int filled;
+  private @Nullable SlabFiller slabs;
   private long rows;
   private int width = -1;
   private @Nullable Object id;
@@ -56,7 +48,6 @@ final class PackTask {
       for (InternalRow row = cursor.next(); row != null; row = cursor.next()) {
         add(row);
       }
-      storeSlab();
       return finish(null);
     } catch (RowCursor.BadRowException bad) {
       return finish(new PackDetails.Problem(rows, idText(), String.valueOf(bad.getMessage())));
@@ -67,20 +58,10 @@ final class PackTask {
 
   private void add(InternalRow row) {
     long idHash = idType == null ? 0 : takeId(row, idType);
-    requireWidth(cursor.width());
-    int rowBytes = width * type.bytes();
-    if (filled + rowBytes > slab.length) {
-      long wanted = Math.max(FIRST_SLAB_BYTES, (long) slab.length * SLAB_GROWTH) / rowBytes;
-      storeSlab();
-      slab = new byte[(int) Math.max(1, Math.min(wanted, writer.slabRows(rowBytes))) * rowBytes];
-    }
-    cursor.copyTo(slab, filled);
-    crc.reset();
-    crc.update(slab, filled, rowBytes);
-    long hash = mix(mix(idHash) + crc.getValue());
+    long hash = mix(mix(idHash) + slabsFor(cursor.width()).add(cursor));
     checksumOfSet += hash;
     checksumOfList = mix(checksumOfList) + hash;
-    filled += rowBytes;
+
     rows++;
   }
 
@@ -94,39 +75,34 @@ final class PackTask {
     return id instanceof byte[] bytes ? Arrays.hashCode(bytes) : id.hashCode();
   }
 
-  private void requireWidth(int values) {
-    if (width < 0) {
+  private SlabFiller slabsFor(int values) {
+    if (slabs == null) {
       if (values > Store.MAX_COLS) {
         throw new RowCursor.BadRowException(
             "has %d values, and the limit is %d".formatted(values, Store.MAX_COLS));
       }
       width = values;
       firstId = idText();
+      slabs = new SlabFiller(writer, width, type);
     } else if (values != width) {
       throw new RowCursor.BadRowException(ragged(values, width));
     }
+    return slabs;
   }
 
   static String ragged(int values, int width) {
     return "has %d values, but the rows before it have %d".formatted(values, width);
   }
 
-  private void storeSlab() {
-    if (filled > 0) {
-      // A slab that is mostly full keeps its slack: trimming would copy it once more.
-      byte[] bytes = filled < slab.length / 2 ? Arrays.copyOf(slab, filled) : slab;
-      writer.putSlab((int) slabEnds.size(), bytes);
-      slabEnds.add(rows);
-      filled = 0;
-    }
-  }
-
   private List<RecordShuffle.Entry> finish(PackDetails.@Nullable Problem problem) {
+    SlabFiller filler = slabs != null ? slabs : new SlabFiller(writer, 0, type);
+    if (problem == null) {
+      filler.store();
+    }
     Ids arrived = ids.build();
     Indices order = arrived.ascending();
     Ids ascending = arrived.select(order);
-    boolean reordered = order.runs() > 1;
-    if (reordered) {
+    if (order.runs() > 1) {
       writer.putOrder(order);
     }
     // Only distinct ids give rows positions that do not depend on the order of their arrival.
@@ -135,14 +111,9 @@ final class PackTask {
     var part = new ShuffledIds.Part(writer.origin().partition(), checksum, ascending);
     var details =
         new PackDetails(width, firstId, Serial.write(part).length, cursor.usedColumns(), problem);
-    var shard =
-        new Shard(
-            writer.origin(),
-            Indices.range(0, rows),
-            slabEnds.build(),
-            reordered,
-            checksum,
-            details);
+    Indices positions = Indices.range(0, rows);
+    var bands = problem == null ? filler.bands(idType == null ? positions : order) : null;
+    Shard shard = writer.shard(positions, filler.slabEnds(), bands, checksum, details);
     return List.of(
         new RecordShuffle.Entry(Channel.HANDLES, shard),
         new RecordShuffle.Entry(Channel.IDS, part));

@@ -89,7 +89,7 @@ public final class RowSource {
         : ElementType.FP64;
   }
 
-  public static DataType sqlType(ElementType type) {
+  private static DataType sqlType(ElementType type) {
     return type == ElementType.FP32 ? DataTypes.FloatType : DataTypes.DoubleType;
   }
 

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rpc.RpcEnv;
@@ -24,6 +25,8 @@ public final class Application {
 
   /** Keeps barrier stages from taking task slots that they could only wait in. */
   final ReentrantLock barrierTurn = new ReentrantLock(/* fair= */ true);
+
+  final AtomicLong stageIds = new AtomicLong();
 
   private final Cluster cluster;
   private final Set<String> announced = ConcurrentHashMap.newKeySet();
@@ -54,6 +57,10 @@ public final class Application {
     synchronized (RUNNING) {
       return RUNNING.computeIfAbsent(context, Application::new);
     }
+  }
+
+  public Blocks newBlocks() {
+    return new Blocks(context);
   }
 
   public Cluster cluster() {

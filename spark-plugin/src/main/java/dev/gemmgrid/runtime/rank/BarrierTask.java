@@ -4,13 +4,15 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.cpu.CpuCollectives;
 import dev.gemmgrid.cuda.NcclCollectives;
 import dev.gemmgrid.program.Collectives;
+import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.OverflowException;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.runtime.rank.Protocol.Reply;
 import dev.gemmgrid.runtime.rank.Protocol.Verdict;
 import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import dev.gemmgrid.runtime.spark.Serial;
-import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.SlabLostException;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -31,21 +33,19 @@ final class BarrierTask {
   @SuppressWarnings("ArrayRecordComponent")
   private record Greeting(int rank, BlockManagerId place, byte[] ncclId) implements Serializable {}
 
-  private final ComputeStage.Spec spec;
-  private final Job job;
+  private final RankStage.Spec spec;
   private final BarrierTaskContext task = BarrierTaskContext.get();
   private final Protocol driver = new Protocol();
   private final Protocol.GangId gang;
 
-  BarrierTask(ComputeStage.Spec spec) {
+  BarrierTask(RankStage.Spec spec) {
     this.spec = spec;
-    this.job = spec.job();
+
     this.gang = new Protocol.GangId(task.stageId(), task.stageAttemptNumber());
   }
 
-  Shard run() {
-    String failure = null;
-    boolean fatal = false;
+  List<Entry> run() {
+    Protocol.Failure failure = null;
     try {
       return runAs(awaitVerdict());
     } catch (SlabLostException lost) {
@@ -53,19 +53,31 @@ final class BarrierTask {
     } catch (TaskKilledException killed) {
       throw killed;
     } catch (RuntimeException e) {
-      fatal = e instanceof GemmGridException || e instanceof Watch.StalledException;
-      failure = e instanceof GemmGridException ? e.getMessage() : describe(e);
+      failure = describe(e);
       throw e;
     } finally {
-      driver.ask(new Protocol.CheckOut(gang, task.taskAttemptId(), failure, fatal));
+      driver.ask(new Protocol.CheckOut(gang, task.taskAttemptId(), failure));
     }
   }
 
-  private static String describe(RuntimeException e) {
+  private static Protocol.Failure describe(RuntimeException e) {
+    String message = String.valueOf(e.getMessage());
+    if (e instanceof GemmGridException
+        || e instanceof OverflowException
+        || e instanceof MemoryShortage) {
+      return new Protocol.Failure(
+          message, true, e instanceof MemoryShortage shortage ? shortage : null);
+    }
     BlockManagerId here = Blocks.here();
-    boolean worded = e instanceof DeviceException || e instanceof Watch.StalledException;
-    return "A rank on executor %s of host %s failed: %s"
-        .formatted(here.executorId(), here.host(), worded ? e.getMessage() : e);
+    boolean stalled = e instanceof Watch.StalledException;
+    return new Protocol.Failure(
+        "A rank on executor %s of host %s failed: %s"
+            .formatted(
+                here.executorId(),
+                here.host(),
+                stalled || e instanceof DeviceException ? message : e),
+        stalled,
+        null);
   }
 
   private Verdict awaitVerdict() {
@@ -78,11 +90,11 @@ final class BarrierTask {
           driver.ask(
               new Protocol.CheckIn(
                   gang,
-                  spec.result().id(),
-                  job.plan().ranks(),
+                  spec.id(),
+                  spec.seats().size(),
                   task.taskAttemptId(),
                   spec.backend(),
-                  job.shareGpu(),
+                  spec.terms(),
                   applicant,
                   LocalDevice.memberships()));
       if (reply instanceof Verdict verdict) {
@@ -94,26 +106,33 @@ final class BarrierTask {
     }
   }
 
-  private Shard runAs(Verdict verdict) {
-    Watch watch = RankWork.watch(job, task);
+  private List<Entry> runAs(Verdict verdict) {
+    Watch watch = spec.watch(task);
+    Seat seat = verdict.seats().get(verdict.rank());
     boolean alone = verdict.seats().size() == 1;
-    try (LocalDevice local = LocalDevice.take(verdict.seats().get(verdict.rank()), watch)) {
+    try (LocalDevice local = LocalDevice.take(seat, watch)) {
       boolean succeeded = false;
       try {
-        var work = new RankWork(job, spec.result(), task);
         if (verdict.bootstrap()) {
           local.dropCommunicator();
           local.keep(verdict.membership(), bootstrap(verdict, local, watch));
         }
-        Shard shard =
-            work.run(
-                work.product(verdict.seats()),
-                verdict.rank(),
-                local.device(spec.cpuThreads()),
-                alone ? null : local.collectives(),
-                watch);
+        Device device = local.device(spec.cpuThreads());
+        Collectives collectives = alone ? null : local.collectives();
+        List<Entry> entries =
+            spec.work()
+                .run(
+                    new Rank(
+                        task,
+                        verdict.rank(),
+                        verdict.seats(),
+                        seat,
+                        device,
+                        local.residents(),
+                        collectives,
+                        watch));
         succeeded = true;
-        return shard;
+        return entries;
       } finally {
         if (!succeeded && !alone) {
           local.dropCommunicator();
@@ -141,13 +160,14 @@ final class BarrierTask {
       return new CpuCollectives(transport, rank, ranks);
     }
     try {
-      return NcclCollectives.connect(local.cuda(), greetings.get(0).ncclId, rank, ranks, watch);
+      return NcclCollectives.connect(
+          local.cuda(), greetings.get(0).ncclId, rank, ranks, spec.terms().collectiveSms(), watch);
     } catch (Watch.StalledException stalled) {
       throw new GemmGridException(
           "NCCL could not connect the hosts %s within %d s. If they have several network interfaces, name the one they share in spark.executorEnv.NCCL_SOCKET_IFNAME."
               .formatted(
                   verdict.seats().stream().map(Seat::host).distinct().toList(),
-                  job.timeout().toSeconds()),
+                  spec.terms().timeout().toSeconds()),
           stalled);
     }
   }

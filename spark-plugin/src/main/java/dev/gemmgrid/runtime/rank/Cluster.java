@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Machine;
+import dev.gemmgrid.algorithm.Sizes;
 import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.runtime.rank.Executors.Executor;
@@ -211,12 +212,12 @@ public final class Cluster {
     }
     double ranksPerGpu = (double) gpus.size() / gpus.stream().map(Gpu::uuid).distinct().count();
     long smallest = gpus.stream().mapToLong(Gpu::totalBytes).min().orElseThrow();
-    boolean oneHost = seats.stream().map(Seat::host).distinct().count() == 1;
+    long hosts = seats.stream().map(Seat::host).distinct().count();
     return new Machine(
         seats.size(),
         executorCount,
         USABLE_GPU_MEMORY * smallest / ranksPerGpu,
-        Speeds.gpu(oneHost),
+        Speeds.gpu((int) Sizes.ceilDiv(seats.size(), hosts)),
         barrierRefusal());
   }
 

@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.runtime.rank.Protocol.CheckIn;
 import dev.gemmgrid.runtime.rank.Protocol.CheckOut;
+import dev.gemmgrid.runtime.rank.Protocol.Failure;
 import dev.gemmgrid.runtime.rank.Protocol.GangId;
 import dev.gemmgrid.runtime.rank.Protocol.Membership;
 import dev.gemmgrid.runtime.rank.Protocol.Reply;
@@ -24,7 +25,7 @@ final class Coordinator {
 
   private final Scheduler scheduler;
   private final Map<GangId, Gang> gangs = new HashMap<>();
-  private final Map<Long, String> failures = new HashMap<>();
+  private final Map<Long, Failure> failures = new HashMap<>();
   // A JVM in local mode may hold communicators of an earlier application.
   private final long firstEpoch = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE / 2);
   private long bootstraps;
@@ -41,13 +42,17 @@ final class Coordinator {
     Gang gang = gang(task.gang());
     gang.join(task);
     if (gang.awaitsVerdict(task.ranks()) && gangs.values().stream().noneMatch(Gang::isActive)) {
+      int sms = task.terms().collectiveSms();
       String clash =
           gang.seat(
-              held -> held.epoch() >= firstEpoch && held.epoch() < firstEpoch + bootstraps,
-              ranks -> new Membership(firstEpoch + bootstraps++, ranks));
+              held ->
+                  held.epoch() >= firstEpoch
+                      && held.epoch() < firstEpoch + bootstraps
+                      && held.collectiveSms() == sms,
+              ranks -> new Membership(firstEpoch + bootstraps++, ranks, sms));
       if (clash != null) {
         gang.fail(clash);
-        failures.put(task.product(), clash);
+        failures.put(task.stage(), new Failure(clash, false, null));
       }
     }
     return gang.replyTo(task.taskId());
@@ -57,11 +62,11 @@ final class Coordinator {
     Gang gang = gang(task.gang());
     gang.leave(task.taskId());
     CheckIn member = gang.member(task.taskId());
-    String failure = task.failure();
-    if (failure != null && member != null && gang.fail(failure)) {
-      failures.put(member.product(), failure);
-      if (task.fatal()) {
-        scheduler.cancel(task.gang().stageId(), failure);
+    Failure failure = task.failure();
+    if (failure != null && member != null && gang.fail(failure.message())) {
+      failures.put(member.stage(), failure);
+      if (failure.fatal()) {
+        scheduler.cancel(task.gang().stageId(), failure.message());
       }
     }
   }
@@ -92,9 +97,9 @@ final class Coordinator {
     return gang != null && !gang.isEmpty();
   }
 
-  /** The first failure of a product's latest failed attempt, rather than a sibling's abort. */
-  synchronized @Nullable String takeFailure(long product) {
-    return failures.remove(product);
+  /** The first failure of a stage's latest failed attempt, rather than a sibling's abort. */
+  synchronized @Nullable Failure takeFailure(long stage) {
+    return failures.remove(stage);
   }
 
   private Gang gang(GangId id) {

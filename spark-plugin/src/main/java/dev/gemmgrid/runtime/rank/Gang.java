@@ -68,7 +68,7 @@ final class Gang {
   /**
    * Gives every task a rank, or returns why it cannot.
    *
-   * @param isCurrent whether a communicator was made in this application
+   * @param isCurrent whether a communicator was made in this application, on these terms
    * @param bootstrap names a new communicator for a number of ranks
    */
   @Nullable String seat(Predicate<Membership> isCurrent, IntFunction<Membership> bootstrap) {
@@ -78,7 +78,7 @@ final class Gang {
             .thenComparing(CheckIn::taskId));
     List<Seating.Applicant> applicants = tasks.stream().map(CheckIn::applicant).toList();
     List<@Nullable Seat> assigned =
-        Seating.assign(applicants, tasks.get(0).backend(), tasks.get(0).shareGpu());
+        Seating.assign(applicants, tasks.get(0).backend(), tasks.get(0).terms().shareGpu());
     if (assigned.contains(null)) {
       return describeClash(applicants, assigned);
     }
@@ -90,7 +90,7 @@ final class Gang {
     }
     Membership common = held.size() == 1 ? held.iterator().next() : null;
     if (seats.size() == 1) {
-      common = new Membership(0, 1);
+      common = new Membership(0, 1, 0);
     } else if (common != null && (common.ranks() != seats.size() || !isCurrent.test(common))) {
       common = null;
     }

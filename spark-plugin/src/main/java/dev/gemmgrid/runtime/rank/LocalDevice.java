@@ -11,6 +11,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Timer;
+import java.util.TimerTask;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
@@ -19,32 +21,62 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One of this executor's devices, with what is slow to set up and so outlives jobs: the CUDA
- * context, pinned memory and the communicator. One task at a time has it.
+ * context, pinned memory, the communicator and persisted matrices. One task at a time has it.
  */
 final class LocalDevice implements AutoCloseable {
   private static final Map<String, LocalDevice> ALL = new ConcurrentHashMap<>();
   private static final long SHUTDOWN_SECONDS = 10;
+  private static final long SWEEP_MILLIS = 500;
+  private static final Timer SWEEPER = new Timer("gemmgrid-sweeper", /* isDaemon= */ true);
 
   private record Communicator(Membership membership, Collectives collectives) {}
 
   private final @Nullable Gpu gpu;
+  private final Residents residents;
   private final ReentrantLock lock = new ReentrantLock();
   private @Nullable CudaDevice cuda;
   private volatile @Nullable Communicator communicator;
 
-  private LocalDevice(@Nullable Gpu gpu) {
+  private LocalDevice(String name, @Nullable Gpu gpu) {
     this.gpu = gpu;
+    this.residents = new Residents(name);
+    SWEEPER.schedule(
+        new TimerTask() {
+          @Override
+          public void run() {
+            if (lock.tryLock()) {
+              try {
+                sweep();
+              } finally {
+                lock.unlock();
+              }
+            }
+          }
+        },
+        SWEEP_MILLIS,
+        SWEEP_MILLIS);
+  }
+
+  private void sweep() {
+    try {
+      residents.sweep();
+    } catch (RuntimeException stopping) {
+      // The block manager has gone, and with it every marker.
+      residents.clear();
+    }
   }
 
   /** Waits for a seat's device. {@link #close} gives it back. */
   static LocalDevice take(Seat seat, Watch watch) {
-    LocalDevice device = ALL.computeIfAbsent(seat.device(), key -> new LocalDevice(seat.gpu()));
+    LocalDevice device =
+        ALL.computeIfAbsent(seat.device(), key -> new LocalDevice(key, seat.gpu()));
     watch.await(
         "the device",
         () -> {
           watch.progress(); // Whoever has it is under a deadline of its own.
           return device.lock.tryLock();
         });
+    device.sweep();
     return device;
   }
 
@@ -72,7 +104,7 @@ final class LocalDevice implements AutoCloseable {
       List<Gpu> gpus = GpuAccess.resolve(addresses);
       if (alone || !addresses.isEmpty() || gpus.size() == 1) {
         for (Gpu gpu : gpus) {
-          LocalDevice device = ALL.computeIfAbsent(gpu.uuid(), key -> new LocalDevice(gpu));
+          LocalDevice device = ALL.computeIfAbsent(gpu.uuid(), key -> new LocalDevice(key, gpu));
           device.lock.lock();
           try (device) {
             device.cuda().warmUp();
@@ -113,6 +145,10 @@ final class LocalDevice implements AutoCloseable {
     return cuda;
   }
 
+  Residents residents() {
+    return residents;
+  }
+
   Collectives collectives() {
     return Objects.requireNonNull(communicator).collectives;
   }
@@ -130,6 +166,7 @@ final class LocalDevice implements AutoCloseable {
   }
 
   private void free() {
+    residents.clear();
     dropCommunicator();
     if (cuda != null) {
       cuda.close();

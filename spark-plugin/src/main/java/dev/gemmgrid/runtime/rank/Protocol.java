@@ -20,33 +20,35 @@ final class Protocol {
   record GangId(int stageId, int attempt) implements Serializable {}
 
   /** Names a communicator: all that hold the same epoch hold the ends of one. */
-  record Membership(long epoch, int ranks) implements Serializable {}
+  record Membership(long epoch, int ranks, int collectiveSms) implements Serializable {}
 
   /**
    * A task says where it runs, and asks until it gets a verdict.
    *
-   * @param product the id of the product's slabs
+   * @param stage the driver's own number for the stage, which Spark may submit under several
    * @param memberships the communicators that its executor holds, by device
    */
   record CheckIn(
       GangId gang,
-      long product,
+      long stage,
       int ranks,
       long taskId,
       Backend backend,
-      boolean shareGpu,
+      RankStage.Terms terms,
       Seating.Applicant applicant,
       Map<String, Membership> memberships)
       implements Serializable {}
 
   /**
-   * A task has ended.
+   * What went wrong in a rank.
    *
-   * @param failure what went wrong, unless nothing did or Spark will mend it
    * @param fatal whether another attempt would fail in the same way
    */
-  record CheckOut(GangId gang, long taskId, @Nullable String failure, boolean fatal)
+  record Failure(String message, boolean fatal, @Nullable MemoryShortage shortage)
       implements Serializable {}
+
+  /** A task has ended; with a failure, unless there was none or Spark will mend it. */
+  record CheckOut(GangId gang, long taskId, @Nullable Failure failure) implements Serializable {}
 
   /** The answer to a check-in. */
   sealed interface Reply extends Serializable {}

@@ -17,6 +17,11 @@ public record Seat(String host, String executorId, @Nullable Gpu gpu, int index)
   static final Comparator<Seat> RANK_ORDER =
       Comparator.comparing(Seat::host).thenComparing(Seat::executorId).thenComparing(Seat::device);
 
+  /** Names the device within the application. */
+  public String name() {
+    return executorId + "/" + device();
+  }
+
   /** Names the device within its executor. */
   String device() {
     return gpu != null ? gpu.uuid() : "cpu" + index;

@@ -1,2 +1,2 @@
-/** The stage that multiplies: devices, seats, the coordinator and each rank's task. Internal. */
+/** Stages with one task a device: seats, the coordinator, and communicators. Internal. */
 package dev.gemmgrid.runtime.rank;

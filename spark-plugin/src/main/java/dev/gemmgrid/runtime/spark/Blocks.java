@@ -101,6 +101,11 @@ public final class Blocks implements Serializable {
     }
   }
 
+  /** Whether an array is on this executor. */
+  public boolean has(String name) {
+    return manager().getStatus(block(name)).isDefined();
+  }
+
   /** An array on another executor. Throws whatever Spark's block transfer does if it is gone. */
   public byte[] fetch(BlockManagerId place, String name) throws IOException {
     return array(

@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.spark;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.OverflowException;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
@@ -17,7 +18,9 @@ public final class Failures {
       throw ours;
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
-        if (cause instanceof GemmGridException || cause instanceof DeviceException) {
+        if (cause instanceof GemmGridException
+            || cause instanceof DeviceException
+            || cause instanceof OverflowException) {
           throw new GemmGridException(String.valueOf(cause.getMessage()), failure);
         }
       }

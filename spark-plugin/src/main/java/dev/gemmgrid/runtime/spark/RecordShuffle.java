@@ -4,6 +4,7 @@ import dev.gemmgrid.compat.SparkCompat;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleDependency;
@@ -25,7 +26,8 @@ public final class RecordShuffle implements Serializable {
   /** The kinds of record, which are read separately. */
   public enum Channel {
     HANDLES,
-    IDS
+    IDS,
+    REPORTS
   }
 
   /** What a task of the writing stage emits. */
@@ -33,7 +35,11 @@ public final class RecordShuffle implements Serializable {
 
   private final ShuffleDependency<?, ?, ?> dependency;
 
-  public RecordShuffle(JavaRDD<Entry> entries) {
+  private final transient AtomicInteger stores;
+
+  /** The shuffle of a stage that fills a number of stores. */
+  public RecordShuffle(JavaRDD<Entry> entries, int stores) {
+    this.stores = new AtomicInteger(stores);
     JavaPairRDD<Integer, byte[]> pairs =
         entries.mapToPair(entry -> new Tuple2<>(key(entry.channel), Serial.write(entry.value)));
     var shuffled =
@@ -86,10 +92,10 @@ public final class RecordShuffle implements Serializable {
     return values;
   }
 
-  /** Makes Spark run the writing stage again, should a job need it. On the driver. */
-  public void invalidate() {
+  /** Once all its stores are evicted, Spark must run the stage again if needed. On the driver. */
+  public void release() {
     var tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
-    if (tracker.containsShuffle(id())) {
+    if (stores.decrementAndGet() <= 0 && tracker.containsShuffle(id())) {
       tracker.unregisterAllMapAndMergeOutput(id());
     }
   }

@@ -1,11 +1,14 @@
 package dev.gemmgrid.runtime.store;
 
-import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.NarrowTypes;
+import dev.gemmgrid.program.OverflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Copies cells between buffers in native byte order, converting them where the types differ. */
+/**
+ * Copies cells between buffers in native byte order, converting them to FP64 or FP32 if need be.
+ */
 final class Cells {
   private static final byte[] ZEROS = new byte[1 << 16];
 
@@ -32,12 +35,12 @@ final class Cells {
   void copy(ByteBuffer source, long sourceCell, ByteBuffer target, long targetCell, long count) {
     int read = (int) sourceCell * from.bytes();
     int write = (int) targetCell * to.bytes();
-    if (from == to && count > 1) {
+    if (from == to && (count > 1 || to.bytes() < Float.BYTES)) {
       target.put(write, source, read, (int) count * to.bytes());
       return;
     }
     for (int cell = 0; cell < count; cell++, read += from.bytes(), write += to.bytes()) {
-      double value = from == ElementType.FP64 ? source.getDouble(read) : source.getFloat(read);
+      double value = valueAt(source, read);
       if (to == ElementType.FP64) {
         target.putDouble(write, value);
       } else {
@@ -55,12 +58,18 @@ final class Cells {
     }
   }
 
+  private double valueAt(ByteBuffer source, int offset) {
+    return switch (from) {
+      case FP64 -> source.getDouble(offset);
+      case FP32 -> source.getFloat(offset);
+      default -> NarrowTypes.decode(from, Short.toUnsignedInt(source.getShort(offset)));
+    };
+  }
+
   private float narrow(double value) {
     float narrow = (float) value;
     if (Float.isInfinite(narrow) && !Double.isInfinite(value)) {
-      throw new GemmGridException(
-          "The value %s in %s overflows fp32, whose largest is %s. Use fp64, or scale the data."
-              .formatted(value, owner, Float.MAX_VALUE));
+      throw new OverflowException(value, owner, to);
     }
     return narrow;
   }

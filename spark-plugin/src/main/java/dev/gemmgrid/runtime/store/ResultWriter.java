@@ -1,50 +1,78 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.Program;
-import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a program's downloads into slabs. A slab is stored, and can spill, once it is full. */
+/**
+ * Turns the downloads of one result into slabs, which leave out what no download covers. A slab is
+ * stored, and can spill, once it is full.
+ */
 public final class ResultWriter {
+  private record Strip(int firstSlab, int slabRows) {}
+
   private final ShardWriter writer;
   private final ElementType type;
   private final int cols;
-  private final int slabRows;
-  private final Map<Indices, Integer> firstSlabOfRows = new HashMap<>();
+  private final Map<Indices, Strip> strips = new LinkedHashMap<>();
   private final List<Slab> slabs = new ArrayList<>();
   private final Indices.Builder positions = new Indices.Builder();
   private final Indices.Builder slabEnds = new Indices.Builder();
+  private final Occupancy.Bands bands = new Occupancy.Bands();
 
-  /** A writer for a program whose downloads name the same rows or none in common. */
-  public ResultWriter(Program program, ShardWriter writer, ElementType type, int cols) {
+  /** A writer of lists of rows, one of which each download names. */
+  public ResultWriter(
+      List<Indices> rowLists,
+      List<Op.Download> downloads,
+      ShardWriter writer,
+      ElementType type,
+      int cols) {
     this.writer = writer;
     this.type = type;
     this.cols = cols;
-    this.slabRows = writer.slabRows(cols * type.bytes());
-    program.ops(Op.Download.class).map(Op.Download::rows).distinct().forEach(this::addSlabs);
+    Map<Indices, List<Op.Download>> byRows =
+        downloads.stream().collect(Collectors.groupingBy(Op.Download::rows));
+    rowLists.forEach(rows -> addStrip(rows, byRows.getOrDefault(rows, List.of())));
   }
 
-  private void addSlabs(Indices rows) {
-    firstSlabOfRows.put(rows, slabs.size());
-    for (long first = 0; first < rows.size(); first += slabRows) {
-      Indices part = rows.slice(first, first + slabRows);
-      slabs.add(new Slab(slabs.size(), part.size() * cols));
+  private void addStrip(Indices rows, List<Op.Download> downloads) {
+    var kept = new BitSet();
+    downloads.forEach(op -> kept.or(Occupancy.segmentsOf(op.cols())));
+    long written = downloads.stream().mapToLong(op -> withoutPadding(op.cols())).sum();
+    int length = SegmentIndex.length(kept, cols);
+    var strip = new Strip(slabs.size(), writer.slabRows(length * type.bytes()));
+    strips.put(rows, strip);
+    bands.add(rows.size(), kept);
+    for (long first = 0; first < rows.size(); first += strip.slabRows) {
+      Indices part = rows.slice(first, first + strip.slabRows);
+      var index = new SegmentIndex(cols);
+      index.add((int) part.size(), kept);
+      slabs.add(new Slab(slabs.size(), index, (int) part.size() * length, part.size() * written));
       slabEnds.add(positions.addAll(part).size());
     }
   }
 
+  private static long withoutPadding(Indices cols) {
+    return IntStream.range(0, cols.runs())
+        .filter(run -> cols.first(run) != Indices.NONE)
+        .mapToLong(cols::length)
+        .sum();
+  }
+
   public Host.Writer writer(Op.Download op) {
-    int firstSlab = Objects.requireNonNull(firstSlabOfRows.get(op.rows()));
+    Strip strip = Objects.requireNonNull(strips.get(op.rows()));
     ElementType computed = op.source().type();
     var cells = new Cells(computed, type, "the result");
     return (firstCell, chunk) -> {
@@ -55,10 +83,10 @@ public final class ResultWriter {
           chunk.limit() / computed.bytes(),
           (firstRow, rows, part, cell) -> {
             for (long row = firstRow; row < firstRow + rows; ) {
-              long count = Math.min(firstRow + rows - row, slabRows - row % slabRows);
-              Slab slab = slabs.get(firstSlab + (int) (row / slabRows));
+              long count = Math.min(firstRow + rows - row, strip.slabRows - row % strip.slabRows);
+              Slab slab = slabs.get(strip.firstSlab + (int) (row / strip.slabRows));
               long from = cell + (row - firstRow) * part.size();
-              slab.write(row % slabRows, count, part, cells, source, from);
+              slab.write((int) (row % strip.slabRows), count, part, cells, source, from);
               row += count;
             }
           });
@@ -66,54 +94,64 @@ public final class ResultWriter {
   }
 
   /** The handle of what was written. */
-  public Shard finish(Serializable details) {
-    if (!slabs.stream().allMatch(Slab::isStored)) {
-      throw new IllegalStateException("The program left cells of its result unwritten");
+  public Shard finish() {
+    for (Slab slab : slabs) {
+      if (slab.expected == 0) {
+        writer.putSlab(slab.number, new byte[0], slab.index);
+      } else if (!slab.isFull()) {
+        throw new IllegalStateException("The program left cells of its result unwritten");
+      }
     }
-    return new Shard(writer.origin(), positions.build(), slabEnds.build(), false, 0, details);
+    boolean dense = slabs.stream().allMatch(slab -> slab.index.keepsAll());
+    return writer.shard(positions.build(), slabEnds.build(), dense ? null : bands.build(), 0, null);
   }
 
   private final class Slab {
     private final int number;
-    private final long size;
+    private final SegmentIndex index;
+    private final int size;
+    private final long expected;
     private long filled;
     private byte @Nullable [] bytes;
 
-    Slab(int number, long size) {
+    Slab(int number, SegmentIndex index, int size, long expected) {
       this.number = number;
+      this.index = index;
       this.size = size;
+      this.expected = expected;
     }
 
-    void write(long firstRow, long rows, Indices part, Cells cells, ByteBuffer source, long from) {
+    void write(int firstRow, long rows, Indices part, Cells cells, ByteBuffer source, long from) {
+      long written = rows * withoutPadding(part);
+      if (written == 0) {
+        return;
+      }
       byte[] array = open();
       ByteBuffer target = Cells.wrap(array);
-      long written = 0;
       if (RowSpans.areAll(part, cols)) {
-        written = rows * cols;
-        cells.copy(source, from, target, firstRow * cols, written);
+        cells.copy(source, from, target, (long) firstRow * cols, written);
       } else {
-        for (long row = 0; row < rows; row++) {
+        for (int row = 0; row < rows; row++) {
           for (int run = 0; run < part.runs(); run++) {
+            long cell = from + row * part.size() + part.offset(run);
             if (part.first(run) != Indices.NONE) {
-              long cell = from + row * part.size() + part.offset(run);
-              long to = (firstRow + row) * cols + part.first(run);
-              cells.copy(source, cell, target, to, part.length(run));
-              written += part.length(run);
+              index.forEach(
+                  firstRow + row,
+                  part.first(run),
+                  part.length(run),
+                  (to, skipped, length) -> cells.copy(source, cell + skipped, target, to, length));
             }
           }
         }
       }
-      if (written > 0 && fill(written)) {
-        writer.putSlab(number, array);
+      if (fill(written)) {
+        writer.putSlab(number, array, index);
       }
     }
 
     private synchronized byte[] open() {
-      if (isStored()) {
-        return new byte[0]; // Only padding can come this late.
-      }
       if (bytes == null) {
-        bytes = new byte[(int) size * type.bytes()];
+        bytes = new byte[size * type.bytes()];
       }
       return bytes;
     }
@@ -121,14 +159,14 @@ public final class ResultWriter {
     /** Counts written cells, and says whether they were the last. */
     private synchronized boolean fill(long cells) {
       filled += cells;
-      if (isStored()) {
+      if (isFull()) {
         bytes = null;
       }
-      return isStored();
+      return isFull();
     }
 
-    synchronized boolean isStored() {
-      return filled == size;
+    synchronized boolean isFull() {
+      return filled == expected;
     }
   }
 }

@@ -1,36 +1,40 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.spark.Blocks;
 import java.io.Serializable;
+import java.util.BitSet;
+import java.util.List;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The handle of the slabs that one task stored: whole rows, one after another.
+ * The handle of the slabs that one task stored for one matrix: whole rows, one after another.
  *
  * @param positions which rows of the matrix it holds
- * @param slabEnds how many rows there are up to the end of each slab
- * @param reordered whether the slabs hold those rows in another order, which a block lists
+ * @param bands the segments that those rows use; null if all use all
  * @param checksum of a packed partition's contents
- * @param details what the stage that made it has to tell the driver
+ * @param details what a pack task has to tell the driver
  */
 public record Shard(
     Origin origin,
     Indices positions,
-    Indices slabEnds,
-    boolean reordered,
+    Contents contents,
+    @Nullable List<Occupancy.Band> bands,
     long checksum,
-    Serializable details)
+    @Nullable Serializable details)
     implements Serializable {
 
-  /** The task attempt that stored some slabs, and where. */
+  /** The task attempt that stored some slabs, in which set of blocks, and where. */
   public record Origin(
-      int partition, long attempt, BlockManagerId place, BlockManagerId shuffleServer)
+      long blocks, int partition, long attempt, BlockManagerId place, BlockManagerId shuffleServer)
       implements Serializable {
-    public static Origin of(TaskContext task) {
+    static Origin of(Blocks blocks, TaskContext task) {
       return new Origin(
+          blocks.id(),
           task.partitionId(),
           task.taskAttemptId(),
           Blocks.here(),
@@ -41,10 +45,23 @@ public record Shard(
       return "slab_" + attempt + "_" + slab;
     }
 
+    String indexName(int slab) {
+      return "index_" + attempt + "_" + slab;
+    }
+
     String orderName() {
       return "order_" + attempt;
     }
   }
+
+  /**
+   * Which blocks there are.
+   *
+   * @param slabEnds how many rows there are up to the end of each slab
+   * @param indexed the slabs that leave out zeros, and have a {@link SegmentIndex} beside them
+   * @param reordered whether the slabs hold the rows in another order, which a block lists
+   */
+  record Contents(Indices slabEnds, BitSet indexed, boolean reordered) implements Serializable {}
 
   public long rows() {
     return positions.size();
@@ -57,6 +74,6 @@ public record Shard(
   /** This shard as the rows from {@code first} on. A pack task cannot know where its rows start. */
   Shard startingAt(long first) {
     return new Shard(
-        origin, Indices.range(first, first + rows()), slabEnds, reordered, checksum, details);
+        origin, Indices.range(first, first + rows()), contents, bands, checksum, details);
   }
 }

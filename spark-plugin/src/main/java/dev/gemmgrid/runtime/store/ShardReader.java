@@ -18,23 +18,24 @@ final class ShardReader {
   /** One that was fetched or read from disk is kept for as long as the heap has room. */
   private static final class Slab {
     volatile SoftReference<byte @Nullable []> bytes = new SoftReference<>(null);
+    volatile @Nullable SegmentIndex index;
   }
 
   ShardReader(Store store, Shard shard) {
     this.store = store;
     this.shard = shard;
-    this.slabEnds = shard.slabEnds().toArray();
+    this.slabEnds = shard.contents().slabEnds().toArray();
     this.slabs = new Slab[slabEnds.length];
     Arrays.setAll(slabs, number -> new Slab());
   }
 
   boolean reordered() {
-    return shard.reordered();
+    return shard.contents().reordered();
   }
 
   /** Which of the stored rows is the shard's position number {@code index}. */
   long storedRow(long index) {
-    if (!shard.reordered()) {
+    if (!shard.contents().reordered()) {
       return index;
     }
     long[] rows = order;
@@ -55,6 +56,15 @@ final class ShardReader {
 
   long slabStart(int slab) {
     return slab == 0 ? 0 : slabEnds[slab - 1];
+  }
+
+  /** Null for a slab that leaves nothing out. */
+  @Nullable SegmentIndex index(int number) {
+    Slab slab = slabs[number];
+    if (slab.index == null && shard.contents().indexed().get(number)) {
+      slab.index = Serial.read(load(shard.origin().indexName(number)), SegmentIndex.class);
+    }
+    return slab.index;
   }
 
   byte[] bytes(int number) {

@@ -1,12 +1,17 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Serial;
+import java.io.Serializable;
+import java.util.BitSet;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskFailureListener;
+import org.jspecify.annotations.Nullable;
 
 /** Stores the slabs of one task attempt, and removes them again if that attempt fails. */
 public final class ShardWriter {
@@ -17,11 +22,13 @@ public final class ShardWriter {
   private final Shard.Origin origin;
   private final long slabBytes;
   private final Queue<String> written = new ConcurrentLinkedQueue<>();
+  private final BitSet indexed = new BitSet();
+  private boolean reordered;
 
   /** A writer whose slabs take at most {@code slabLimit} bytes, unless one row takes more. */
   public ShardWriter(Blocks blocks, long slabLimit, TaskContext task) {
     this.blocks = blocks;
-    this.origin = Shard.Origin.of(task);
+    this.origin = Shard.Origin.of(blocks, task);
     // Just under a whole number of G1's regions: such an array is never copied by a collection.
     long fitting = Long.highestOneBit(Runtime.getRuntime().maxMemory() / 256);
     this.slabBytes =
@@ -41,13 +48,36 @@ public final class ShardWriter {
   }
 
   /** Any thread may call it. */
-  public void putSlab(int slab, byte[] rows) {
+  public void putSlab(int slab, byte[] rows, SegmentIndex index) {
     put(origin.slabName(slab), rows);
+    if (!index.keepsAll()) {
+      put(origin.indexName(slab), Serial.write(index));
+      synchronized (indexed) {
+        indexed.set(slab);
+      }
+    }
   }
 
   /** Says, for each of the shard's positions, which of the stored rows it is. */
   public void putOrder(Indices order) {
     put(origin.orderName(), Serial.write(order));
+    reordered = true;
+  }
+
+  /** The handle of all that was stored. */
+  public Shard shard(
+      Indices positions,
+      Indices slabEnds,
+      @Nullable List<Occupancy.Band> bands,
+      long checksum,
+      @Nullable Serializable details) {
+    return new Shard(
+        origin,
+        positions,
+        new Shard.Contents(slabEnds, indexed, reordered),
+        bands,
+        checksum,
+        details);
   }
 
   private void put(String name, byte[] bytes) {

@@ -10,8 +10,8 @@ import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A dense matrix in slabs on the executors. It stays usable when slabs are lost or evicted, since
- * Spark then reruns the stage behind its handles.
+ * A matrix in slabs on the executors. It stays usable when slabs are lost or evicted, since Spark
+ * then reruns the stage behind its handles.
  *
  * @param partitions of a packed source; null for a product, whose shards know their positions
  */
@@ -33,8 +33,13 @@ public record Store(
 
   /** Where the slabs are now. In a task whose RDD depends on {@link #handles}. */
   public List<Shard> shards(TaskContext task) {
-    List<Shard> shards = readHandles(handles, task);
+    List<Shard> shards = readHandles(handles, task).stream().filter(this::owns).toList();
     return partitions == null ? shards : shards.stream().map(partitions::place).toList();
+  }
+
+  /** A stage may fill several stores. */
+  public boolean owns(Shard shard) {
+    return shard.origin().blocks() == blocks.id();
   }
 
   /** The shards as their tasks wrote them, in the order of those tasks. */
@@ -46,7 +51,7 @@ public record Store(
 
   /** Frees the slabs. On the driver. */
   public void evict() {
-    handles.invalidate();
+    handles.release();
     blocks.removeAll();
   }
 }

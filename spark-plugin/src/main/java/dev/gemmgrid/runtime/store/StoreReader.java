@@ -1,10 +1,12 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.algorithm.RowLocator;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * Reads any rows and columns of a store, in any order. Data has to be copied on its way to a device
@@ -57,7 +59,7 @@ public final class StoreReader {
   /** Copies the rows from {@code position} on that lie together in one slab, and counts them. */
   private long copyAdjacent(
       long position, long end, Indices cols, Cells cells, ByteBuffer target, long cell) {
-    RowLocator.Run held = locator.find(position);
+    RowLocator.Run held = Objects.requireNonNull(locator.find(position), "No shard holds the row");
     ShardReader shard = shards.get(held.list());
     long row = shard.storedRow(held.offset() + position - held.first());
     int slab = shard.slabOf(row);
@@ -66,20 +68,37 @@ public final class StoreReader {
             ? 1
             : Math.min(Math.min(end, held.end()) - position, shard.slabStart(slab + 1) - row);
     ByteBuffer source = Cells.wrap(shard.bytes(slab));
-    long from = (row - shard.slabStart(slab)) * store.cols();
-    if (RowSpans.areAll(cols, store.cols())) {
-      cells.copy(source, from, target, cell, count * store.cols());
+    SegmentIndex index = shard.index(slab);
+    int first = (int) (row - shard.slabStart(slab));
+    if (index == null && RowSpans.areAll(cols, store.cols())) {
+      cells.copy(source, (long) first * store.cols(), target, cell, count * store.cols());
       return count;
     }
-    long to = cell;
-    for (long done = 0; done < count; done++, from += store.cols()) {
+    for (int done = 0; done < count; done++) {
       for (int run = 0; run < cols.runs(); run++) {
+        long to = cell + done * cols.size() + cols.offset(run);
         if (cols.first(run) == Indices.NONE) {
           cells.zero(target, to, cols.length(run));
+        } else if (index == null) {
+          cells.copy(
+              source,
+              (long) (first + done) * store.cols() + cols.first(run),
+              target,
+              to,
+              cols.length(run));
         } else {
-          cells.copy(source, from + cols.first(run), target, to, cols.length(run));
+          index.forEach(
+              first + done,
+              cols.first(run),
+              cols.length(run),
+              (from, skipped, length) -> {
+                if (from < 0) {
+                  cells.zero(target, to + skipped, length);
+                } else {
+                  cells.copy(source, from, target, to + skipped, length);
+                }
+              });
         }
-        to += cols.length(run);
       }
     }
     return count;

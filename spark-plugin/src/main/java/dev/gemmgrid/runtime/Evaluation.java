@@ -1,0 +1,150 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.program.Hints;
+import dev.gemmgrid.runtime.job.Job;
+import dev.gemmgrid.runtime.job.Uploaders;
+import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.rank.MemoryShortage;
+import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.store.Stored;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+
+/** Computes matrices, and lays out those that are persisted, in as few jobs as it can. */
+final class Evaluation {
+  /** How often a job is planned anew because an executor was lost or memory was short. */
+  private static final int MOST_REPLANS = 4;
+
+  private final List<Node> roots;
+  private final Application application;
+  private double budget = Double.MAX_VALUE;
+
+  private Evaluation(List<Node> roots) {
+    this.roots = roots;
+    this.application = Application.of(roots.get(0).session.sparkContext());
+  }
+
+  /** The roots' sources must be packed. */
+  static void compute(List<? extends Node> roots) {
+    List<Node> distinct = roots.stream().distinct().map(Node.class::cast).toList();
+    Node.exclusively(distinct, () -> new Evaluation(distinct).run());
+  }
+
+  private void run() {
+    for (Node root : roots) {
+      if (!root.isStored()) {
+        Frame frame = root.frame();
+        new Capacity(root.session, root instanceof ProductNode ? "The product" : "The result")
+            .require(frame.storedRows(), frame.storedCols(), frame.type());
+      }
+    }
+    for (int replans = 0;
+        roots.stream().anyMatch(root -> !root.isStored() || root.persistence() != null);
+        replans++) {
+      Planning planning = planWithInputsStored();
+      try {
+        if (!planning.compiled.steps.isEmpty()) {
+          run(planning);
+        }
+        return;
+      } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+        MemoryShortage shortage = ExceptionUtils.throwableOfType(failure, MemoryShortage.class);
+        boolean mendable =
+            shortage != null || application.cluster().hasLostAny(planning.lineup().seats());
+        if (replans == MOST_REPLANS && shortage != null) {
+          throw new GemmGridException(String.valueOf(shortage.getMessage()), failure);
+        } else if (replans == MOST_REPLANS || !mendable) {
+          throw failure;
+        }
+        budget = shortage == null ? budget : shortage.nextBudget(planning.plannedBytes());
+      }
+    }
+  }
+
+  /** What the plan leaves to jobs of their own is computed first, and may then change the plan. */
+  private Planning planWithInputsStored() {
+    while (true) {
+      Planning planning = Planning.of(roots, budget);
+      List<Node> missing =
+          planning.compiled.inputs.keySet().stream()
+              .map(planning.compiled.nodes::get)
+              .filter(node -> !node.isStored())
+              .toList();
+      if (missing.isEmpty()) {
+        return planning;
+      }
+      missing.forEach(Node::stored);
+    }
+  }
+
+  private void run(Planning planning) {
+    application.announce(planning.lineup());
+    Options options = planning.graph.options();
+    Schedule schedule = planning.schedule();
+    List<Node> nodes = planning.compiled.nodes;
+    Map<Integer, Persistence> persisted = persisted(schedule, nodes);
+    Map<Integer, Blocks> markers = new HashMap<>();
+    persisted.forEach((id, persistence) -> markers.put(id, persistence.marker));
+    int sms = options.get(Settings.NCCL_SMS).orElse(0L).intValue();
+    var job =
+        new Job(
+            schedule,
+            inputs(planning, persisted),
+            markers,
+            new Job.Memory(planning.memoryLimit, planning.plannedBytes()),
+            new Hints(
+                schedule.ranks() > 1 ? sms : 0,
+                options.get(Settings.REGISTER_BUFFERS),
+                options.get(Settings.CUDA_GRAPHS)),
+            options.get(Settings.SLAB_BYTES));
+    var terms =
+        new RankStage.Terms(
+            schedule.needsBarrier(),
+            options.get(Settings.SHARE_GPU),
+            options.get(Settings.TIMEOUT),
+            sms);
+    Job.Outcome outcome = job.run(application, planning.lineup(), terms);
+    persisted.forEach(
+        (id, persistence) ->
+            persistence.update(id, nodes.get(id).frame().storedRows(), outcome.ranks()));
+    var run = new Expression.Run(planning, outcome.ranks());
+    outcome
+        .results()
+        .forEach((id, stored) -> ((OperationNode) nodes.get(id)).complete(stored, run));
+  }
+
+  private static Map<Integer, Persistence> persisted(Schedule schedule, List<Node> nodes) {
+    Map<Integer, Persistence> persisted = new HashMap<>();
+    for (Matrix matrix : schedule.matrices()) {
+      Node node = nodes.get(matrix.id());
+      Persistence persistence = node.persistence();
+      if (matrix.onDevices() && persistence != null && matrix.type() == node.frame().type()) {
+        persisted.put(matrix.id(), persistence);
+      }
+    }
+    return persisted;
+  }
+
+  private static Map<Integer, Job.Input> inputs(
+      Planning planning, Map<Integer, Persistence> persisted) {
+    List<Seat> seats = planning.lineup().seats();
+    Map<Integer, Job.Input> inputs = new HashMap<>();
+    planning.compiled.inputs.forEach(
+        (id, name) -> {
+          Stored stored = planning.compiled.nodes.get(id).stored();
+          Persistence persistence = persisted.get(id);
+          Holders laidOut = persistence == null ? null : persistence.holdersOn(seats);
+          Holders holders = laidOut != null ? laidOut : Uploaders.of(stored.shards(), seats);
+          inputs.put(id, new Job.Input(stored.store(), name, holders, laidOut == null));
+        });
+    return inputs;
+  }
+}

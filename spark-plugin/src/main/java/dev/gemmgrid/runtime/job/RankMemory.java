@@ -1,0 +1,116 @@
+package dev.gemmgrid.runtime.job;
+
+import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Retained;
+import dev.gemmgrid.runtime.rank.MemoryShortage;
+import dev.gemmgrid.runtime.rank.Rank;
+import dev.gemmgrid.runtime.rank.Residents;
+import dev.gemmgrid.runtime.spark.Blocks;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shares a rank's device memory between a job's program, which comes first, and persisted copies.
+ */
+final class RankMemory implements Schedule.Places, AutoCloseable {
+  private final Job job;
+  private final Rank rank;
+  private final Map<Integer, Holders> holders;
+  private final Map<Integer, Schedule.Residence> residences = new HashMap<>();
+  private final List<Residents.Copy> fresh = new ArrayList<>();
+  private final Predicate<Blocks> unused;
+
+  RankMemory(Job job, Rank rank, Map<Integer, Holders> holders) {
+    this.job = job;
+    this.rank = rank;
+    this.holders = holders;
+    this.unused =
+        marker -> job.markers().values().stream().noneMatch(used -> used.id() == marker.id());
+    if (!makeRoom(job.memory().planned(), unused)) {
+      makeRoom(job.memory().planned(), marker -> true);
+    }
+  }
+
+  @Override
+  public Holders holders(Matrix input) {
+    return Objects.requireNonNull(holders.get(input.id()));
+  }
+
+  @Override
+  public Schedule.@Nullable Residence residence(Matrix input) {
+    Blocks marker = job.markers().get(input.id());
+    Residents.Copy copy = marker == null ? null : rank.residents().find(marker);
+    return copy == null
+        ? null
+        : residences.computeIfAbsent(
+            input.id(),
+            id ->
+                new Schedule.Residence(
+                    Buffer.over(copy.memory(), "resident" + id, input.type()), copy.rows()));
+  }
+
+  @Override
+  public @Nullable Buffer retain(Matrix result, Indices rows) {
+    Blocks marker = job.markers().get(result.id());
+    long cells = rows.size() * result.cols();
+    long bytes = cells * result.type().bytes();
+    if (marker == null || !makeRoom(job.memory().planned() + bytes, unused)) {
+      return null;
+    }
+    Retained memory = rank.device().retain(result.type(), cells);
+    fresh.add(new Residents.Copy(marker, memory, rows, bytes));
+    return Buffer.over(memory, "resident" + result.id(), result.type());
+  }
+
+  /** Throws a {@link MemoryShortage} if a program of this size cannot run. */
+  void require(long bytes) {
+    if (!makeRoom((double) bytes, unused)) {
+      throw new MemoryShortage(rank.device().name(), (double) bytes, available());
+    }
+  }
+
+  /** Once the program has filled them. Returns the rows that are on the device, by matrix. */
+  Map<Integer, Indices> keepResults() {
+    while (!fresh.isEmpty()) {
+      rank.residents().add(fresh.remove(0));
+    }
+    Map<Integer, Indices> rows = new HashMap<>();
+    job.markers()
+        .forEach(
+            (id, marker) -> {
+              Residents.Copy copy = rank.residents().find(marker);
+              if (copy != null) {
+                rows.put(id, copy.rows());
+              }
+            });
+    return rows;
+  }
+
+  private boolean makeRoom(double bytes, Predicate<Blocks> mayGo) {
+    boolean evicted = true;
+    while (evicted && available() < bytes) {
+      evicted = rank.residents().evictOne(mayGo);
+    }
+    return evicted;
+  }
+
+  private double available() {
+    double taken =
+        (double) (rank.residents().bytes() + fresh.stream().mapToLong(Residents.Copy::bytes).sum());
+    return Math.max(0, Math.min(job.memory().limit() - taken, (double) rank.device().freeBytes()));
+  }
+
+  @Override
+  public void close() {
+    fresh.forEach(copy -> copy.memory().close());
+  }
+}

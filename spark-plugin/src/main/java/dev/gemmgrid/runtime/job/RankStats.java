@@ -1,0 +1,46 @@
+package dev.gemmgrid.runtime.job;
+
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Timeline;
+import java.io.Serializable;
+import java.util.Map;
+
+/**
+ * What one rank did.
+ *
+ * @param seat names its executor's device
+ * @param seconds includes recording its program and allocating memory
+ * @param residentRows the rows of each persisted matrix of the job that are on its device now
+ */
+public record RankStats(
+    int rank,
+    String executorId,
+    String seat,
+    String device,
+    double seconds,
+    Timeline timeline,
+    Work work,
+    long graphReplays,
+    Map<Integer, Indices> residentRows)
+    implements Serializable {
+
+  /** The sums over a program's steps, and the device memory that it took. */
+  public record Work(
+      double flops,
+      long bytesUploaded,
+      long bytesCommunicated,
+      long bytesDownloaded,
+      long deviceBytes)
+      implements Serializable {
+    static Work of(Program program) {
+      return new Work(
+          program.ops(Op.Gemm.class).mapToDouble(Op.Gemm::flops).sum(),
+          program.ops(Op.Upload.class).mapToLong(op -> op.target().bytes()).sum(),
+          program.ops(Op.Communication.class).mapToLong(Op.Communication::wireBytes).sum(),
+          program.ops(Op.Download.class).mapToLong(op -> op.source().bytes()).sum(),
+          program.bytes());
+    }
+  }
+}

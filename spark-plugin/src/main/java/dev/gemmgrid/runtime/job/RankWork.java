@@ -1,0 +1,109 @@
+package dev.gemmgrid.runtime.job;
+
+import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Runner;
+import dev.gemmgrid.program.Timeline;
+import dev.gemmgrid.runtime.rank.Rank;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
+import dev.gemmgrid.runtime.store.ResultWriter;
+import dev.gemmgrid.runtime.store.Shard;
+import dev.gemmgrid.runtime.store.ShardWriter;
+import dev.gemmgrid.runtime.store.StoreReader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** One rank's part of a job, from the operands' slabs to the results'. */
+final class RankWork implements Host {
+  private final Job job;
+  private final Map<Integer, Blocks> resultBlocks;
+  private final Rank rank;
+  private final Map<Integer, Holders> holders = new HashMap<>();
+  private final Map<Integer, StoreReader> readers = new HashMap<>();
+  private final Map<Integer, ResultWriter> writers = new HashMap<>();
+
+  /** Reads the handles anew, since an earlier stage may have run again. */
+  RankWork(Job job, Map<Integer, Blocks> resultBlocks, boolean barrier, Rank rank) {
+    this.job = job;
+    this.resultBlocks = resultBlocks;
+    this.rank = rank;
+    job.inputs()
+        .forEach(
+            (id, input) -> {
+              List<Shard> shards = input.store().shards(rank.task());
+              readers.put(id, new StoreReader(input.store(), shards, input.name()));
+              // Spark reruns ordinary tasks one by one, so their shares of the rows cannot change.
+              holders.put(
+                  id,
+                  barrier && input.followsSlabs()
+                      ? Uploaders.of(shards, rank.seats())
+                      : input.holders());
+            });
+  }
+
+  List<Entry> run() {
+    long start = System.nanoTime();
+    long replays = rank.device().replays();
+    try (var memory = new RankMemory(job, rank, holders)) {
+      Schedule.Recording recording = job.schedule().record(rank.number(), memory);
+      Program program = recording.program().with(job.hints());
+      memory.require(program.bytes());
+      job.schedule().steps().stream()
+          .flatMap(step -> step.operation().results())
+          .filter(Matrix::onHost)
+          .forEach(result -> writers.put(result.id(), writer(result, recording)));
+      rank.watch().progress();
+      Timeline timeline =
+          Runner.run(program, rank.device(), rank.collectives(), this, rank.watch());
+      List<Entry> entries = new ArrayList<>();
+      writers.values().forEach(writer -> entries.add(new Entry(Channel.HANDLES, writer.finish())));
+      var stats =
+          new RankStats(
+              rank.number(),
+              rank.seat().executorId(),
+              rank.seat().name(),
+              rank.device().name(),
+              (System.nanoTime() - start) / 1e9,
+              timeline,
+              RankStats.Work.of(program),
+              rank.device().replays() - replays,
+              memory.keepResults());
+      entries.add(new Entry(Channel.REPORTS, stats));
+      return entries;
+    }
+  }
+
+  private ResultWriter writer(Matrix result, Schedule.Recording recording) {
+    return new ResultWriter(
+        recording.strips().getOrDefault(result.id(), List.of()),
+        recording
+            .program()
+            .ops(Op.Download.class)
+            .filter(op -> op.matrix() == result.id())
+            .toList(),
+        new ShardWriter(
+            Objects.requireNonNull(resultBlocks.get(result.id())), job.slabLimit(), rank.task()),
+        result.type(),
+        (int) result.cols());
+  }
+
+  @Override
+  public Reader reader(Op.Upload op) {
+    return Objects.requireNonNull(readers.get(op.matrix()))
+        .tile(op.rows(), op.cols(), op.target().type());
+  }
+
+  @Override
+  public Writer writer(Op.Download op) {
+    return Objects.requireNonNull(writers.get(op.matrix())).writer(op);
+  }
+}

@@ -1,0 +1,24 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.algorithm.Sizes;
+
+/** A rank's program does not fit what its device has left. The driver can plan a smaller one. */
+public final class MemoryShortage extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final double needed;
+  private final double available;
+
+  public MemoryShortage(String device, double needed, double available) {
+    super(
+        "A rank needs %s on its %s, where %s are free."
+            .formatted(Sizes.bytes(needed), device, Sizes.bytes(available)));
+    this.needed = needed;
+    this.available = available;
+  }
+
+  /** The memory to plan for next, after a plan that was expected to take {@code planned}. */
+  public double nextBudget(double planned) {
+    return 0.95 * available * Math.min(1, planned / needed);
+  }
+}
