@@ -44,6 +44,10 @@ final class BarrierTask {
   }
 
   Shard run() {
+    if (task.getTaskInfos().length < job.plan().ranks()) {
+      // Spark reruns only the tasks whose output was lost, but all of them once one has failed.
+      throw new DeviceException("Part of a product was lost, so all of its ranks must run again.");
+    }
     String failure = null;
     boolean fatal = false;
     try {

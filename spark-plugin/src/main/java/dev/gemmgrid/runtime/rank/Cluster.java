@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The driver's view of an application's executors and their devices. */
 public final class Cluster {
-  /** How long after the application's start more executors are expected to register. */
-  private static final Duration START_UP = Duration.ofSeconds(20);
+  /** How long after one executor has registered another is still expected to. */
+  private static final Duration START_UP = Duration.ofSeconds(5);
 
   private static final Duration STATUS_LAG = Duration.ofSeconds(2);
   private static final int PROBE_ROUNDS = 3;
@@ -120,15 +120,12 @@ public final class Cluster {
       }
     }
     int ranks = Objects.requireNonNullElse(request.ranks, 1);
-    Duration young = START_UP.minusMillis(System.currentTimeMillis() - context.startTime());
     executors.await(
         alive ->
-            context.isLocal()
-                || (request.shareGpu
-                        ? alive.size()
-                        : alive.stream().mapToInt(Executor::slots).sum())
-                    >= ranks,
-        young);
+            (request.shareGpu ? alive.size() : alive.stream().mapToInt(Executor::slots).sum())
+                    >= ranks
+                || alive.stream().allMatch(executor -> executor.age().compareTo(START_UP) > 0),
+        request.timeout);
     return executors.await(executors::areAll, STATUS_LAG);
   }
 

@@ -3,6 +3,7 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.compat.SparkCompat;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -19,7 +20,12 @@ final class Executors {
   private static final Duration POLL = Duration.ofMillis(20);
 
   /** An executor, and how many tasks it runs at once. */
-  record Executor(String id, String host, int cores, int slots, List<String> gpuAddresses) {}
+  record Executor(
+      String id, String host, int cores, int slots, List<String> gpuAddresses, Instant registered) {
+    Duration age() {
+      return Duration.between(registered, Instant.now());
+    }
+  }
 
   private final SparkContext context;
 
@@ -45,7 +51,7 @@ final class Executors {
   List<Executor> alive() {
     if (context.isLocal()) {
       int cores = slots() * context.conf().getInt("spark.task.cpus", 1);
-      return List.of(new Executor("driver", "localhost", cores, slots(), List.of()));
+      return List.of(new Executor("driver", "localhost", cores, slots(), List.of(), Instant.EPOCH));
     }
     List<?> ids = SparkCompat.callForList(context, "getExecutorIds");
     return SparkCompat.callForList(context.statusStore(), "executorList", true).stream()
@@ -74,7 +80,8 @@ final class Executors {
       slots = Math.min(slots, byGpus);
     }
     String host = summary.hostPort().replaceFirst(":\\d+$", "");
-    return new Executor(summary.id(), host, summary.totalCores(), slots, addresses);
+    return new Executor(
+        summary.id(), host, summary.totalCores(), slots, addresses, summary.addTime().toInstant());
   }
 
   double gpusPerTask() {
