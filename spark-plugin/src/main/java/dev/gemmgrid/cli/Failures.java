@@ -9,6 +9,9 @@ final class Failures {
   private Failures() {}
 
   static String describe(Throwable failure) {
+    if (isShuttingDown()) {
+      return "interrupted.";
+    }
     List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
     for (Throwable cause : causes) {
       if (cause instanceof OutOfMemoryError) {
@@ -26,5 +29,15 @@ final class Failures {
     String message = root.getMessage() == null ? root.toString() : root.getMessage();
     return message.strip().lines().findFirst().orElse(root.toString())
         + "\nRun again with --verbose for Spark's log and the stack trace.";
+  }
+
+  /** After Ctrl-C, Spark stops itself, and what then fails is no news. */
+  private static boolean isShuttingDown() {
+    try {
+      Runtime.getRuntime().removeShutdownHook(new Thread());
+      return false;
+    } catch (IllegalStateException shuttingDown) {
+      return true;
+    }
   }
 }
