@@ -1,0 +1,142 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.gemmgrid</groupId>
+    <artifactId>gemmgrid-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>gemmgrid-integration-tests</artifactId>
+  <description>Suites that run the built jar on real Spark, and the benchmark with its peers.</description>
+
+  <properties>
+    <scala.version>2.13.17</scala.version>
+    <maven.install.skip>true</maven.install.skip>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.gemmgrid</groupId>
+      <artifactId>gemmgrid-cuda13</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.scala-lang</groupId>
+      <artifactId>scala-library</artifactId>
+      <version>${scala.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-mllib_2.13</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <!-- Only orders the build: the suites find those jars on disk, apart from this class path. -->
+    <dependency>
+      <groupId>dev.gemmgrid</groupId>
+      <artifactId>gemmgrid-spark35</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.scalatest</groupId>
+      <artifactId>scalatest-funsuite_2.13</artifactId>
+      <version>3.2.20</version>
+      <scope>test</scope>
+      <!-- Spark brings its own. -->
+      <exclusions>
+        <exclusion>
+          <groupId>org.scala-lang</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.scala-lang.modules</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <finalName>gemmgrid-benchmark</finalName>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>src/main/python</directory>
+        <targetPath>dev/gemmgrid/benchmark</targetPath>
+        <includes>
+          <include>*.py</include>
+        </includes>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <groupId>net.alchim31.maven</groupId>
+        <artifactId>scala-maven-plugin</artifactId>
+        <version>4.9.10</version>
+        <configuration>
+          <scalaVersion>${scala.version}</scalaVersion>
+          <checkMultipleScalaVersions>false</checkMultipleScalaVersions>
+          <recompileMode>all</recompileMode>
+          <args>
+            <arg>-deprecation</arg>
+            <arg>-feature</arg>
+            <arg>-Xlint</arg>
+            <arg>-Werror</arg>
+          </args>
+          <jvmArgs>
+            <jvmArg>-XX:TieredStopAtLevel=1</jvmArg>
+          </jvmArgs>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>compile</goal>
+              <goal>testCompile</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <plugin>
+        <groupId>org.scalatest</groupId>
+        <artifactId>scalatest-maven-plugin</artifactId>
+        <version>2.2.0</version>
+        <configuration>
+          <!-- These JVMs are short-lived: the optimizing compiler would cost more than it saves. -->
+          <argLine>@${project.basedir}/spark-jvm.options -Xmx4g -XX:TieredStopAtLevel=1</argLine>
+          <stdout>WD</stdout>
+          <environmentVariables>
+            <GEMMGRID_JAR>${project.basedir}/../spark-plugin/bundles/cuda13/target/gemmgrid-cuda13-${project.version}.jar</GEMMGRID_JAR>
+            <SPARK_HOME>${project.basedir}/../spark-plugin/target/spark-home</SPARK_HOME>
+            <SPARK_SCALA_VERSION>2.13</SPARK_SCALA_VERSION>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+          </environmentVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

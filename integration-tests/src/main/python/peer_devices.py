@@ -1,0 +1,139 @@
+"""Where the mapInArrow peer multiplies: on a GPU through CuPy, or on the CPU through NumPy.
+
+Workers import this module instead of receiving it pickled, so what it caches outlives a task.
+"""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+HostRows = NDArray[np.float64]
+DeviceRows = Any  # A cupy.ndarray, for which there are no type stubs, or a NumPy array.
+
+
+class Device(ABC):
+    """The memory that products are computed in."""
+
+    @abstractmethod
+    def share(self, size: int, scratch: Path) -> tuple[DeviceRows, bytes]:
+        """Allocates a square matrix, and a handle by which other processes can attach to it."""
+
+    @abstractmethod
+    def attach(self, size: int, handle: bytes) -> DeviceRows:
+        """Maps a shared matrix into this process."""
+
+    @abstractmethod
+    def upload(self, rows: HostRows) -> DeviceRows:
+        """Makes rows available on the device."""
+
+    @abstractmethod
+    def download(self, rows: DeviceRows) -> HostRows:
+        """Makes rows available on the host."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Waits until all that this process asked of the device is done."""
+
+
+class Gpu(Device):
+    """Shares through CUDA IPC and copies through CuPy's pool of pinned buffers."""
+
+    def __init__(self) -> None:
+        import cupy
+        import cupyx
+
+        self._cupy = cupy
+        self._pinned = cupyx.empty_pinned
+
+    def share(self, size: int, scratch: Path) -> tuple[DeviceRows, bytes]:
+        # A handle names a whole allocation, so this one does not come from the pool.
+        memory = self._cupy.cuda.Memory(size * size * np.float64().itemsize)
+        return self._square(size, memory), self._cupy.cuda.runtime.ipcGetMemHandle(memory.ptr)
+
+    def attach(self, size: int, handle: bytes) -> DeviceRows:
+        address = self._cupy.cuda.runtime.ipcOpenMemHandle(handle)
+        length = size * size * np.float64().itemsize
+        return self._square(size, self._cupy.cuda.UnownedMemory(address, length, None))
+
+    def upload(self, rows: HostRows) -> DeviceRows:
+        staged = self._pinned(rows.shape, np.float64)
+        np.copyto(staged, rows)
+        uploaded = self._cupy.empty(rows.shape, np.float64)
+        uploaded.set(staged)
+        self.synchronize()  # The pool may lend `staged` to another thread once this returns.
+        return uploaded
+
+    def download(self, rows: DeviceRows) -> HostRows:
+        staged: HostRows = self._pinned(rows.shape, np.float64)
+        rows.get(out=staged)
+        return staged
+
+    def synchronize(self) -> None:
+        self._cupy.cuda.runtime.deviceSynchronize()
+
+    def _square(self, size: int, memory: object) -> DeviceRows:
+        pointer = self._cupy.cuda.MemoryPointer(memory, 0)
+        return self._cupy.ndarray((size, size), dtype=np.float64, memptr=pointer)
+
+
+class Cpu(Device):
+    """Shares through a mapped file, and copies nothing."""
+
+    def share(self, size: int, scratch: Path) -> tuple[DeviceRows, bytes]:
+        path = scratch / "shared-matrix"
+        return np.memmap(path, np.float64, "w+", shape=(size, size)), bytes(path)
+
+    def attach(self, size: int, handle: bytes) -> DeviceRows:
+        return np.memmap(handle.decode(), np.float64, "r", shape=(size, size))
+
+    def upload(self, rows: HostRows) -> DeviceRows:
+        return rows
+
+    def download(self, rows: DeviceRows) -> HostRows:
+        return np.asarray(rows)
+
+    def synchronize(self) -> None:
+        """NumPy does its work before it returns."""
+
+
+@functools.cache
+def device_for(backend: str) -> Device:
+    """This process's device for `cuda` or `cpu`."""
+    return Gpu() if backend == "cuda" else Cpu()
+
+
+@dataclass(frozen=True)
+class SharedMatrix:
+    """The right operand, of which the machine holds one copy for all of its workers."""
+
+    backend: str
+    size: int
+    handle: bytes
+
+    def multiply(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Multiplies batches of `(id, values)` by this matrix."""
+        device = device_for(self.backend)
+        right = _attached(self)
+        for batch in batches:
+            product = device.download(device.upload(rows_of(batch)) @ right)
+            offsets = np.arange(0, product.size + 1, self.size, dtype=np.int32)
+            values = pa.ListArray.from_arrays(pa.array(offsets), pa.array(product.reshape(-1)))
+            yield pa.RecordBatch.from_arrays([batch.column("id"), values], ["id", "values"])
+
+
+def rows_of(batch: pa.RecordBatch) -> HostRows:
+    """A view of the batch's values, without a copy."""
+    values: HostRows = batch.column("values").flatten().to_numpy(zero_copy_only=True)
+    return values.reshape(batch.num_rows, -1)
+
+
+@functools.cache
+def _attached(matrix: SharedMatrix) -> DeviceRows:
+    return device_for(matrix.backend).attach(matrix.size, matrix.handle)

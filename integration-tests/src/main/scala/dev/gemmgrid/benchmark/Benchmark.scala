@@ -1,0 +1,155 @@
+package dev.gemmgrid.benchmark
+
+import dev.gemmgrid.GemmGridPlugin
+import java.nio.file.{Files, Path}
+import org.apache.commons.io.FileUtils
+import org.apache.spark.sql.SparkSession
+import scala.util.Using
+
+/** The cases, in an order in which each has the machine to itself. */
+final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
+  private val problem = new Problem(arguments.size)
+
+  private val settings =
+    Map("spark.master" -> "local[*]", "spark.ui.enabled" -> "false") ++ arguments.settings
+
+  private val leftFile = scratch.resolve("a.parquet").toString
+  private val rightFile = scratch.resolve("b.parquet").toString
+
+  def run(): Unit = {
+    val (cached, parquet) = withSpark(Map.empty) { spark =>
+      val gemmgrid = new Gemmgrid(spark, problem, arguments)
+      val cached = fromCache(gemmgrid)
+      spark.catalog.clearCache()
+      if (wants("parquet") || wants("peer")) writeParquet(spark)
+      val parquet = measure("parquet", "gemmgrid, Parquet") {
+        gemmgrid.fromParquet(leftFile, rightFile)
+      }
+      if (wants("mllib")) againstMllib(spark)
+      (cached, parquet)
+    }
+    if (arguments.backend == "cuda") againstFloors(cached)
+    latency()
+    againstPeer(parquet)
+  }
+
+  private def fromCache(gemmgrid: Gemmgrid): Seq[(String, Timing)] = {
+    val variants = Seq(
+      ("cached", "planner's choice", Map.empty[String, String]),
+      ("summa", "summa forced", Map("algorithm" -> "summa"))
+    ).collect { case (id, name, choices) if wants(id) => name -> choices }
+    val sweeps = arguments.sweeps.map { choices =>
+      choices.map { case (key, value) => s"$key=$value" }.mkString(" ") -> choices
+    }
+    for {
+      (name, choices) <- variants ++ sweeps
+      timing <- table.measure(s"gemmgrid, cached, $name", problem.size)(gemmgrid.fromCache(choices))
+    } yield name -> timing
+  }
+
+  private def writeParquet(spark: SparkSession): Unit =
+    table.attempt("Writing the Parquet files", problem.size) {
+      problem.left.rows(spark).write.parquet(leftFile)
+      problem.right.rows(spark).write.parquet(rightFile)
+    }
+
+  private def againstMllib(spark: SparkSession): Unit = {
+    val small = new Problem(arguments.mllibSize)
+    val ours = table.measure("gemmgrid, cached, at MLlib's size", small.size) {
+      new Gemmgrid(spark, small, arguments).fromCache(Map.empty)
+    }
+    val theirs = table.measure("Peer: MLlib BlockMatrix, cached", small.size) {
+      MllibPeer.time(spark, small, arguments)
+    }
+    compare(ours, "MLlib", theirs)
+  }
+
+  private def againstFloors(cached: Seq[(String, Timing)]): Unit =
+    for {
+      floors <- measure("floors", "Floor: PCIe and one cuBLASLt call, in turn") {
+        Floors.time(problem, arguments)
+      }
+      (name, timing) <- cached
+    } {
+      val share = floors.medianOf(Floors.Gemm) / timing.medianOf(Gemmgrid.MathLane)
+      table.remark(f"The math lane ($name) runs at ${100 * share}%.1f%% of the bare call's speed.")
+    }
+
+  /**
+   * Four executors, which share the GPU if there is only one. The second call is the first timed.
+   */
+  private def latency(): Unit = if (wants("latency")) {
+    val tiny = new Problem(64)
+    val cluster = Map(
+      "spark.master" -> "local-cluster[4,1,4096]",
+      "spark.executor.memory" -> "4g",
+      "spark.executor.extraClassPath" -> sys.props("java.class.path"),
+      "spark.gemmgrid.test.share-gpu" -> (Cuda.deviceCount < 4).toString
+    )
+    table.measure("gemmgrid, summa on four executors", tiny.size) {
+      withSpark(cluster) { spark =>
+        // A barrier stage would be refused while executors are still starting.
+        Executors.await(spark.sparkContext, 4)
+        new Gemmgrid(spark, tiny, arguments.copy(warmups = 1, explain = false))
+          .fromCache(Map("algorithm" -> "summa", "ranks" -> "4"))
+      }
+    }
+  }
+
+  private def againstPeer(ours: Option[Timing]): Unit = {
+    val name = s"mapInArrow with ${if (arguments.backend == "cuda") "CuPy" else "NumPy"}"
+    val theirs = measure("peer", s"Peer: $name, Parquet") {
+      ArrowPeer.time(leftFile, rightFile, problem, arguments, settings, scratch)
+    }
+    compare(ours, name, theirs)
+  }
+
+  private def compare(ours: Option[Timing], peer: String, theirs: Option[Timing]): Unit =
+    for (gemmgrid <- ours; other <- theirs) {
+      table.remark(
+        f"gemmgrid runs at ${other.median / gemmgrid.median}%.2f times the speed of $peer."
+      )
+    }
+
+  private def wants(id: String): Boolean = arguments.cases.contains(id)
+
+  private def measure(id: String, name: String)(timing: => Timing): Option[Timing] =
+    if (wants(id)) table.measure(name, problem.size)(timing) else None
+
+  private def withSpark[T](overrides: Map[String, String])(work: SparkSession => T): T = {
+    val gemmgrid = Map(
+      "spark.plugins" -> classOf[GemmGridPlugin].getName,
+      "spark.gemmgrid.backend" -> arguments.backend
+    )
+    val builder =
+      SparkSession.builder().appName("benchmark").config(gemmgrid ++ settings ++ overrides)
+    Using.resource(builder.getOrCreate())(work)
+  }
+}
+
+object Benchmark {
+  def main(words: Array[String]): Unit = {
+    if (words.contains("--help")) {
+      println(Arguments.Usage)
+      sys.exit(0)
+    }
+    val arguments =
+      try Arguments.parse(words.toList)
+      catch {
+        case mistake: IllegalArgumentException =>
+          Console.err.println(s"benchmark: ${mistake.getMessage}. See --help.")
+          sys.exit(2)
+      }
+    val table = new Table
+    val scratch = Files.createTempDirectory("gemmgrid-benchmark")
+    try table.attempt("Spark", arguments.size)(new Benchmark(arguments, scratch, table).run())
+    finally FileUtils.deleteDirectory(scratch.toFile)
+    println(
+      s"FP64 on ${arguments.backend}, ${Runtime.getRuntime.availableProcessors()} cores, " +
+        s"${Runtime.getRuntime.maxMemory() >> 30} GiB of heap, Spark ${org.apache.spark.SPARK_VERSION}. " +
+        "One entry in every row of every result was checked.\n"
+    )
+    println(table.markdown)
+    sys.exit(if (table.hasFailed) 1 else 0)
+  }
+}

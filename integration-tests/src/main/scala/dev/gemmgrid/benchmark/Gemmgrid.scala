@@ -1,0 +1,100 @@
+package dev.gemmgrid.benchmark
+
+import dev.gemmgrid.{GridMatrix, ProductReport}
+import dev.gemmgrid.benchmark.Timing.timed
+import org.apache.spark.sql.{DataFrame, SparkSession}
+import scala.jdk.CollectionConverters._
+import scala.util.Using
+
+/** Times gemmgrid from two DataFrames to the last row of their product. */
+final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments) {
+
+  /** @param choices options of the product, and session settings, which start with `spark.` */
+  def fromCache(choices: Map[String, String]): Timing =
+    time(cachedOperands, choices)
+
+  def fromParquet(left: String, right: String): Timing =
+    time((spark.read.parquet(left), spark.read.parquet(right)), Map.empty)
+
+  private lazy val cachedOperands = (cached(problem.left), cached(problem.right))
+
+  private def cached(matrix: RandomMatrix): DataFrame = {
+    val rows = matrix.rows(spark).cache()
+    rows.count()
+    rows
+  }
+
+  private def time(operands: => (DataFrame, DataFrame), choices: Map[String, String]): Timing = {
+    val (settings, options) = choices.partition { case (key, _) => key.startsWith("spark.") }
+    withSettings(settings) {
+      val (left, right) = operands
+      if (arguments.explain) Using.Manager(product(left, right, options, _).explain()).get
+      Timing.of(arguments) {
+        freeLastRun()
+        run(operands, options)
+      }
+    }
+  }
+
+  /** A DataFrame holds its slabs until it is collected, and they are freed in the background. */
+  private def freeLastRun(): Unit = {
+    System.gc()
+    Thread.sleep(250)
+  }
+
+  private def run(operands: => (DataFrame, DataFrame), options: Map[String, String]): Run =
+    Using.Manager { use =>
+      val (result, pack) = timed {
+        val (left, right) = operands
+        val result = product(left, right, options, use)
+        result.numRows()
+        result
+      }
+      val (report, compute) = timed(result.report())
+      val (samples, consume) = timed(problem.consume(result.toRows()))
+      problem.check(samples)
+      val phases = Seq("pack" -> pack, "compute" -> compute, "consume" -> consume)
+      Run(pack + compute + consume, phases ++ lanes(report), describe(report))
+    }.get
+
+  private def product(
+      left: DataFrame,
+      right: DataFrame,
+      options: Map[String, String],
+      use: Using.Manager
+  ): GridMatrix = {
+    def matrix(rows: DataFrame) = use(GridMatrix.fromRows(rows, "id", "values"))
+    (arguments.options ++ options).foldLeft(use(matrix(left).multiply(matrix(right)))) {
+      case (result, (key, value)) => use(result.option(key, value))
+    }
+  }
+
+  private def lanes(report: ProductReport): Seq[(String, Double)] = {
+    def slowest(seconds: ProductReport.Rank => Double) = report.perRank().asScala.map(seconds).max
+    Seq(
+      "rank" -> slowest(_.seconds()),
+      "upload lane" -> slowest(_.uploadSeconds()),
+      "network lane" -> slowest(_.networkSeconds()),
+      Gemmgrid.MathLane -> slowest(_.mathSeconds()),
+      "download lane" -> slowest(_.downloadSeconds())
+    )
+  }
+
+  private def describe(report: ProductReport): String =
+    s"${report.algorithm()} on ${report.device()}, ranks: ${report.ranks()}, " +
+      s"bootstraps: ${report.bootstraps()}"
+
+  private def withSettings[T](settings: Map[String, String])(work: => T): T = {
+    val before = spark.conf.getAll
+    settings.foreach { case (key, value) => spark.conf.set(key, value) }
+    try work
+    finally
+      settings.keys.foreach(key =>
+        before.get(key).fold(spark.conf.unset(key))(spark.conf.set(key, _))
+      )
+  }
+}
+
+object Gemmgrid {
+  val MathLane = "math lane"
+}
