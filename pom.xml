@@ -22,6 +22,8 @@
     <module>spark-plugin</module>
     <module>spark-plugin/bundles/cuda12</module>
     <module>spark-plugin/bundles/cuda13</module>
+    <module>integration-tests/spark35</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>

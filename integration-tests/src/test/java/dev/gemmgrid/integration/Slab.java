@@ -1,0 +1,106 @@
+package dev.gemmgrid.integration;
+
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.storage.BlockId;
+import scala.collection.Iterator;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
+import scala.runtime.AbstractFunction1;
+
+/**
+ * A block of matrix data as its executor sees it. This is Java so that it runs on both Scala lines.
+ *
+ * @param pid the process of that executor
+ */
+public record Slab(long pid, String name) {
+  /** The slabs that the executors hold now. */
+  public static Set<Slab> all(SparkContext context) {
+    return onEveryExecutor(context, Slab::describeLocalSlabs).stream()
+        .map(description -> description.split(" ", 2))
+        .map(fields -> new Slab(Long.parseLong(fields[0]), fields[1]))
+        .collect(Collectors.toSet());
+  }
+
+  /** The slabs that {@code work} leaves behind, of which there must be some. */
+  public static Set<Slab> madeBy(SparkContext context, Runnable work) {
+    Set<Slab> before = all(context);
+    work.run();
+    Set<Slab> made = new HashSet<>(all(context));
+    made.removeAll(before);
+    if (made.isEmpty()) {
+      throw new AssertionError("No slab was stored");
+    }
+    return made;
+  }
+
+  /** Removes the block and tells no one. */
+  public void lose(SparkContext context) {
+    String block = name;
+    if (onEveryExecutor(context, () -> removeIfLocal(block)).isEmpty()) {
+      throw new AssertionError("No executor holds " + this);
+    }
+  }
+
+  /** Synchronized because every core of an executor calls it. */
+  private static synchronized List<String> removeIfLocal(String name) {
+    var blocks = SparkEnv.get().blockManager();
+    if (blocks.getStatus(BlockId.apply(name)).isEmpty()) {
+      return List.of();
+    }
+    blocks.removeBlock(BlockId.apply(name), false);
+    return List.of(name);
+  }
+
+  private static List<String> describeLocalSlabs() {
+    List<String> slabs = new ArrayList<>();
+    var blocks = SparkEnv.get().blockManager().blockInfoManager().entries();
+    while (blocks.hasNext()) {
+      String name = blocks.next()._1().name();
+      if (name.contains("_slab_")) {
+        slabs.add(ProcessHandle.current().pid() + " " + name);
+      }
+    }
+    return slabs;
+  }
+
+  /** A barrier stage that takes every core cannot miss an executor. */
+  private static List<String> onEveryExecutor(SparkContext context, Errand errand) {
+    int cores = context.defaultParallelism();
+    ClassTag<String> strings = ClassTag$.MODULE$.apply(String.class);
+    return new JavaSparkContext(context)
+        .parallelize(IntStream.range(0, cores).boxed().toList(), cores)
+        .rdd()
+        .barrier()
+        .mapPartitions(new RunErrand(errand), false, strings)
+        .toJavaRDD()
+        .collect();
+  }
+
+  private interface Errand extends Supplier<List<String>>, Serializable {}
+
+  @SuppressWarnings("deprecation") // JavaConverters is the converter that both Scala lines have.
+  private static final class RunErrand
+      extends AbstractFunction1<Iterator<Integer>, Iterator<String>> implements Serializable {
+    private static final long serialVersionUID = 1L;
+    private final Errand errand;
+
+    RunErrand(Errand errand) {
+      this.errand = errand;
+    }
+
+    @Override
+    public Iterator<String> apply(Iterator<Integer> unused) {
+      return scala.collection.JavaConverters.asScalaIterator(errand.get().iterator());
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package dev.gemmgrid.integration
+
+import dev.gemmgrid.benchmark.Precision.{Fp32, Fp64}
+
+/** Executors in JVMs of their own, without the plugin. */
+class ClusterSuite extends SparkSuite("cpu", Deployment.cluster(4)) with AlgorithmTests {
+  testOneBootstrap(4)
+  testEveryTransposition(4, Seq(Fp64))
+  testIdleRanks(4)
+  // With fewer ranks than executors, some slabs lie where no rank runs.
+  testManySlabs(3)
+  testEveryAlgorithm("all slabs fetched by one", 1, primes)(packedProduct)
+}
+
+/** The same with Kryo and the plugin, and with executors that die. */
+class KryoClusterSuite
+    extends SparkSuite("cpu", Deployment.cluster(2, cores = 2).withKryo.withPlugin)
+    with AlgorithmTests
+    with FaultTests {
+  testOneBootstrap(2)
+  testEveryTransposition(2, Seq(Fp32))
+
+  test("ids are matched in a shuffle") {
+    withSetting("test.driver-ids-bytes", 0) {
+      val left = withIds("string", "b" -> Seq(1, 2), "a" -> Seq(3, 4))
+      val right = withIds("string", "a" -> Seq(10), "b" -> Seq(100))
+      assert(local(left.transpose().multiply(right)) == Matrix.column(130, 240))
+    }
+  }
+
+  test("bad input on an executor reaches the driver as our own exception") {
+    assertRefused(withIds("long", 70L -> Seq(1, 2), 71L -> null).toLocal())("null", 71)
+  }
+
+  testLostOperandSlab(2, "summa")
+  testKilledExecutors(2)
+}
+
+class DynamicAllocationSuite
+    extends SparkSuite(
+      "cpu",
+      Deployment
+        .cluster(1, cores = 2)
+        .set(
+          Map(
+            "spark.dynamicAllocation.enabled" -> "true",
+            "spark.dynamicAllocation.minExecutors" -> "1"
+          )
+        )
+    ) {
+  private val reference = Reference.signed(2, 2, 2)
+
+  test("C3: the product is computed without a barrier stage") {
+    assertProduct(productOf(reference), reference, 1, "broadcast")
+  }
+
+  test("C3: forcing a barrier stage is an error that names the setting and its value") {
+    val product = productOf(reference).option("algorithm", "summa")
+    assertRefused(product.toLocal())("spark.dynamicAllocation.enabled", "false")
+  }
+}
+
+/** Eight cores and one GPU, which Spark gives to one task at a time. */
+abstract class WholeGpuTests(backend: String)
+    extends SparkSuite(backend, Deployment.cluster(1, cores = 8).withScheduledGpu(1)) {
+  private val reference = Reference.signed(13, 11, 7)
+
+  test("C4: more ranks than slots is an error with both numbers, and no barrier stage") {
+    val product = force(productOf(reference), 2, "summa")
+    val stages =
+      Scheduler.barrierStagesStartedBy(context, () => assertRefused(product.toLocal())(2, 1))
+    assert(stages == 0)
+  }
+
+  test("C4: the one slot is one rank") {
+    for (algorithm <- Seq("summa", "broadcast")) {
+      assertProduct(productOf(reference).option("algorithm", algorithm), reference, 1, algorithm)
+    }
+  }
+}
+
+/** Eight cores and one GPU, which Spark gives to two tasks at a time. */
+abstract class FractionalGpuTests(backend: String)
+    extends SparkSuite(backend, Deployment.cluster(1, cores = 8).withScheduledGpu(0.5)) {
+  protected val reference: Reference = Reference.signed(13, 11, 7)
+
+  test("C5: two slots on one GPU are one rank") {
+    for (algorithm <- Seq("summa", "broadcast")) {
+      assertProduct(productOf(reference).option("algorithm", algorithm), reference, 1, algorithm)
+    }
+  }
+}
+
+class WholeGpuOnCpuSuite extends WholeGpuTests("cpu")
+
+class FractionalGpuOnCpuSuite extends FractionalGpuTests("cpu")

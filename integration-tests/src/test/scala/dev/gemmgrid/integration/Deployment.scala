@@ -1,0 +1,66 @@
+package dev.gemmgrid.integration
+
+import dev.gemmgrid.GemmGridPlugin
+import java.nio.file.Files
+import org.apache.spark.serializer.KryoSerializer
+
+/**
+ * How a suite's Spark application is set up.
+ *
+ * @param executors
+ *   the executor JVMs to wait for; none in local mode
+ */
+final class Deployment private (val executors: Int, makeSettings: () => Map[String, String]) {
+  def settings: Map[String, String] = makeSettings()
+
+  def set(more: => Map[String, String]): Deployment =
+    new Deployment(executors, () => settings ++ more)
+
+  /** Sets defaults for the options of products. */
+  def withOptions(options: (String, Any)*): Deployment =
+    set(options.map { case (key, value) => s"spark.gemmgrid.$key" -> value.toString }.toMap)
+
+  def withPlugin: Deployment = set(Map("spark.plugins" -> classOf[GemmGridPlugin].getName))
+
+  def withKryo: Deployment = set(Map("spark.serializer" -> classOf[KryoSerializer].getName))
+
+  /** Spark schedules GPU 0 on each worker, whether or not there is one. */
+  def withScheduledGpu(taskAmount: Double): Deployment = set {
+    val script = Environment.newFolder().resolve("find-gpus")
+    Files.writeString(script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"0\"]}'\n")
+    script.toFile.setExecutable(true)
+    Map(
+      "spark.worker.resource.gpu.discoveryScript" -> script.toString,
+      "spark.worker.resource.gpu.amount" -> "1",
+      "spark.executor.resource.gpu.amount" -> "1",
+      "spark.task.resource.gpu.amount" -> taskAmount.toString
+    )
+  }
+}
+
+object Deployment {
+  private val Common = Map(
+    "spark.app.name" -> "integration-tests",
+    "spark.ui.enabled" -> "false",
+    "spark.sql.shuffle.partitions" -> "4",
+    // A dead executor refuses connections for good; Spark would keep trying for 15 s.
+    "spark.shuffle.io.maxRetries" -> "0",
+    "spark.gemmgrid.timeout" -> "60s"
+  )
+
+  def local(cores: Int): Deployment =
+    new Deployment(0, () => Common + ("spark.master" -> s"local[$cores]"))
+
+  /** Executors in JVMs of their own, which get the built jar as they would from `--jars`. */
+  def cluster(executors: Int, cores: Int = 1): Deployment = new Deployment(
+    executors,
+    () =>
+      Common ++ Map(
+        "spark.master" -> s"local-cluster[$executors,$cores,4096]",
+        "spark.executor.memory" -> "2g",
+        "spark.jars" -> Environment.bundle.toString,
+        "spark.executor.extraClassPath" -> Environment.testClasses.toString,
+        "spark.executor.extraJavaOptions" -> "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+      )
+  )
+}

@@ -1,0 +1,36 @@
+package dev.gemmgrid.integration
+
+import java.nio.file.{Files, Path}
+import org.apache.commons.io.FileUtils
+import org.scalatest.Assertions.cancel
+
+/** Where things are. The suites run in the module's folder, with the variables of its POM. */
+object Environment {
+  val repository: Path = Path.of("..").toRealPath()
+
+  def bundle: Path = fromVariable("GEMMGRID_JAR")
+
+  def sparkHome: Path = fromVariable("SPARK_HOME")
+
+  def spark35Home: Path = Path.of("spark35/target/spark-home").toRealPath()
+
+  def testClasses: Path = Path.of(classOf[Slab].getProtectionDomain.getCodeSource.getLocation.toURI)
+
+  /** A file or folder of public test data. Cancels the test where there is none. */
+  def data(name: String): Path = sys.env.get("GEMMGRID_TEST_DATA") match {
+    case Some(folder) => Path.of(folder, name).toRealPath()
+    case None         => cancel("GEMMGRID_TEST_DATA is not set")
+  }
+
+  /** A new folder that lasts as long as this JVM. */
+  def newFolder(): Path = Files.createTempDirectory(scratch, "test")
+
+  private lazy val scratch: Path = {
+    val folder = Files.createTempDirectory("gemmgrid-tests")
+    sys.addShutdownHook(FileUtils.deleteQuietly(folder.toFile): Unit)
+    folder
+  }
+
+  private def fromVariable(name: String): Path =
+    Path.of(sys.env.getOrElse(name, sys.error(s"$name is not set"))).toRealPath()
+}
