@@ -63,17 +63,18 @@ public final class Occupancy implements Serializable {
     return used;
   }
 
-  /**
-   * Joins rows into bands, in order: those with the same segments, and at least a few at a time.
-   */
+  /** Joins adjacent rows with the same segments into bands. */
   public static final class Bands {
-    private static final int FEWEST_ROWS = 64;
+    // Past so many bands, short ones are joined, so that handles stay small.
+    private static final int EXACT_BANDS = 256;
+    private static final int FEWEST_ROWS = 256;
 
-    private final List<Band> bands = new ArrayList<>();
+private final List<Band> bands = new ArrayList<>();
 
     public void add(long rows, BitSet segments) {
       Band last = bands.isEmpty() ? null : bands.get(bands.size() - 1);
-      if (last == null || (last.rows >= FEWEST_ROWS && !last.segments.equals(segments))) {
+      boolean mayEnd = last != null && (bands.size() < EXACT_BANDS || last.rows >= FEWEST_ROWS);
+ if (last == null || (mayEnd && !last.segments.equals(segments))) {
         bands.add(new Band(rows, (BitSet) segments.clone()));
       } else {
         last.segments.or(segments);

@@ -35,7 +35,11 @@ final class CellwiseNode extends OperationNode {
     this.activation = activation;
   }
 
-  Terms terms() {
+  boolean isMultiple() {
+ return operands.size() == 1 && activation == Activation.NONE;
+ }
+
+ Terms terms() {
     frame();
     return Objects.requireNonNull(terms);
   }

@@ -192,15 +192,15 @@ final class Compiler {
 
   private Draft draftCellwise(CellwiseNode node) {
     CellwiseNode.Terms terms = node.terms();
-    Term main = terms.main();
-    Term other = terms.other();
-    if (other != null
-        && node.activation == Activation.NONE
-        && !terms.broadcasts()
+    boolean adds = node.activation == Activation.NONE && terms.other() != null;
+    Term main = adds ? unscaled(terms.main()) : terms.main();
+    Term other = adds ? unscaled(Objects.requireNonNull(terms.other())) : terms.other();
+    if (other != null && adds && !terms.broadcasts()
         && !fuses(main.reference())
         && fuses(other.reference())) {
-      other = main;
-      main = Objects.requireNonNull(terms.other());
+      Term first = main;
+ main = other;
+ other = first;
     }
     Draft draft = start(node, main.reference());
     Formula formula = draft.formula.times(main.factor());
@@ -212,6 +212,19 @@ final class Compiler {
     }
     var term = new Formula.Term(other.factor(), operand(other.reference()));
     return draft.with(terms.broadcasts() ? formula.withBias(term) : formula.withAddend(term));
+  }
+
+  /** A term of a sum, with the multiples that only it uses taken into its factor. */
+  private Term unscaled(Term term) {
+    Reference outer = term.reference();
+    if (graph.member(outer.node()) instanceof CellwiseNode multiple
+        && multiple.isMultiple()
+        && isPrivate(outer.node())
+        && !outer.expression().frame().transposed()) {
+      Term inner = multiple.terms().main();
+      return unscaled(new Term(inner.reference().select(outer), inner.factor() * term.factor()));
+    }
+    return term;
   }
 
   /** The main operand's own draft, if the node fits on its end, and otherwise a new one. */

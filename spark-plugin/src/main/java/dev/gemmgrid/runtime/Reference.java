@@ -22,6 +22,11 @@ record Reference(Expression expression, Indices down, Indices across, String nam
         : new Operand(matrix, down, across, false, name);
   }
 
+  /** What another reference takes of a matrix that is stored as this operand is. */
+  Reference select(Reference outer) {
+    return new Reference(expression, down.select(outer.down), across.select(outer.across), outer.name);
+  }
+
   /** Whether it is its node's matrix exactly as that is stored. */
   boolean isAsStored() {
     Frame frame = expression.frame();

@@ -1,5 +1,8 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.program.ElementType;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -30,29 +33,71 @@ class AlgorithmTest {
     var random = new Random(7);
     for (int trial = 0; trial < 400; trial++) {
       int ranks = RANKS[trial % RANKS.length];
-      Product product =
-          Products.of(
-              size(random),
-              size(random),
-              size(random),
-              random.nextBoolean(),
-              random.nextBoolean(),
-              holders(random, ranks));
-      int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0).toArray();
+      Operation product = anyOperation(random);
+int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0).toArray();
       int cols = algorithm == Algorithm.SUMMA ? widths[random.nextInt(widths.length)] : 1;
       var plan =
           new Plan(
               algorithm,
-              new Grid(ranks / cols, cols),
+              new Grid(ranks / cols, cols, random.nextBoolean()),
               1 + random.nextInt(9),
               1 + random.nextInt(9),
               2 + random.nextInt(12),
+              5 + random.nextInt(40),
               2 + random.nextInt(12),
               random.nextInt(4),
-              random.nextBoolean());
-      List<Program> programs = Products.programs(plan, product);
-      assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
+              random.nextBoolean(),
+              product.isSymmetric() && algorithm.splitsInner() ? Plan.Shortcut.TRIANGLE : Plan.Shortcut.NONE);
+      List<Program> programs = Products.programs(List.of(new Schedule.Step(product, plan)), holders(random, ranks));
+assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
       assertEachCellDownloadedOnce(product, programs);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(Algorithm.class)
+  void aChainIsSoundAndDownloadsOnlyItsLastResult(Algorithm algorithm) {
+    var random = new Random(5);
+    for (int trial = 0; trial < 40; trial++) {
+      Machine machine = Products.gpus(RANKS[trial % RANKS.length], 1e9);
+      var choices = new Choices(algorithm, null, 3L, 5L, 7L, trial % 3);
+      Matrix x = Products.matrix(0, 13, 13);
+      List<Schedule.Step> steps = new ArrayList<>();
+      for (int id = 2; id < 6; id++) {
+        var result = new Matrix(id, ElementType.FP32, 13, 13, id == 5, id < 5, null, null);
+        Operand earlier = Operand.whole(x, random.nextBoolean(), "x");
+        Operand weights = Operand.whole(Products.matrix(1, 13, 13), random.nextBoolean(), "w");
+        boolean left = random.nextBoolean();
+        var step = new Operation(left ? earlier : weights, left ? weights : earlier, Arithmetic.of(anyPrecision(random)), Formula.IDENTITY, result, null);
+        steps.add(new Schedule.Step(step, Planner.decide(step, machine, choices).plan()));
+        x = result;
+      }
+      List<Program> programs = Products.programs(steps, holders(random, machine.ranks()));
+      assertEquals(List.of(), Checker.problems(programs));
+      assertEachCellDownloadedOnce(steps.get(3).operation(), programs);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(Algorithm.class)
+  void tilesOfZerosAreNeitherLoadedNorMultiplied(Algorithm algorithm) {
+    for (int ranks : RANKS) {
+      // Block-diagonal, in eight tiles a side.
+      List<Occupancy.Band> bands =
+          IntStream.range(0, 8).mapToObj(tile -> new Occupancy.Band(1024, Occupancy.segmentsOf(Loop.piece(8192, tile, 1024)))).toList();
+      var occupancy = new Occupancy(List.of(Indices.range(0, 8192)), List.of(bands));
+      Operand x = Operand.whole(new Matrix(0, ElementType.FP64, 8192, 8192, true, false, occupancy, new Matrix.Range(1, true)), false, "x");
+      var product = new Operation(x, x, Arithmetic.of(Precision.FP64), Formula.IDENTITY, Products.matrix(2, 8192, 8192), null);
+      Plan plan = Planner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2)).plan();
+      List<Program> programs = Products.programs(plan, product);
+
+      assertEquals(List.of(), Checker.problems(programs));
+      double flops = programs.stream().flatMap(p -> p.ops(Op.Gemm.class)).mapToDouble(Op.Gemm::flops).sum();
+      double uploaded = programs.stream().flatMap(p -> p.ops(Op.Upload.class)).mapToDouble(op -> op.target().bytes()).sum();
+      // Shares that do not divide the tile straddle two.
+      double slack = 1024 % ranks == 0 ? 1 : 4;
+      assertTrue(flops <= slack * 8 * 2 * Math.pow(1024, 3), () -> flops + " " + plan);
+      assertTrue(uploaded <= slack * x.matrix().bytes() / 4, () -> uploaded + " " + plan);
     }
   }
 
@@ -83,7 +128,7 @@ class AlgorithmTest {
   @EnumSource(Algorithm.class)
   void lookaheadHidesTransfersBehindTheMath(Algorithm algorithm) {
     var speeds = new Speeds(55e12, 40e9, 60e9, 30e-6);
-    Product product = Products.even(65536, 65536, 65536, algorithm.splitsInner(), 4);
+    Operation product = Products.even(65536, 65536, 65536, algorithm.splitsInner());
     double[] exposed = new double[3];
     for (int lookahead : new int[] {0, 2}) {
       Plan plan =
@@ -100,7 +145,7 @@ class AlgorithmTest {
   @Test
   void operandsThatLieRightAreNotExchanged() {
     for (Algorithm algorithm : List.of(Algorithm.ALL_GATHER, Algorithm.REDUCE_SCATTER)) {
-      Product product = Products.even(4096, 4096, 65536, algorithm.splitsInner(), 4);
+      Operation product = Products.even(4096, 4096, 65536, algorithm.splitsInner());
       Plan plan =
           Planner.decide(product, Products.gpus(4, 70e9), Products.forced(algorithm, 2)).plan();
       for (Program program : Products.programs(plan, product)) {
@@ -111,8 +156,8 @@ class AlgorithmTest {
   }
 
   private static List<Program> summa() {
-    var plan = new Plan(Algorithm.SUMMA, new Grid(2, 2), 4, 4, 8, 4, 1, false);
-    return Products.programs(plan, Products.even(31, 29, 23, false, 4));
+    var plan = new Plan(Algorithm.SUMMA, new Grid(2, 2), 4, 4, 8, 29, 4, 1, false, Plan.Shortcut.NONE);
+    return Products.programs(plan, Products.even(31, 29, 23, false));
   }
 
   private static int firstStep(List<Program.Step> steps, Class<? extends Op> kind) {
@@ -120,6 +165,31 @@ class AlgorithmTest {
         .filter(s -> kind.isInstance(steps.get(s).op()))
         .findFirst()
         .orElseThrow();
+  }
+
+  private static Precision anyPrecision(Random random) {
+    return Precision.values()[random.nextInt(Precision.values().length)];
+  }
+
+  /** A product, sometimes X'X, with any part of a formula and sometimes compressed sums. */
+  private static Operation anyOperation(Random random) {
+    Operation plain = Products.of(size(random), size(random), size(random), random.nextBoolean(), random.nextBoolean(), anyPrecision(random));
+    Operand a = plain.a();
+    Operand b = random.nextInt(4) == 0 ? Operand.whole(a.matrix(), !a.transposed(), "b") : plain.b();
+    long m = a.height();
+    long n = b.width();
+    Formula formula = Formula.IDENTITY;
+    if (random.nextBoolean()) {
+      formula = formula.withAddend(new Formula.Term(2, Operand.whole(Products.matrix(3, n, m), true, "c")));
+    }
+    if (random.nextBoolean()) {
+      formula = formula.withBias(new Formula.Term(-1, Operand.whole(Products.matrix(4, 1, n), false, "bias")));
+    }
+    if (random.nextBoolean()) {
+      formula = formula.then(Activation.GELU_BACKWARD, Operand.whole(Products.matrix(5, m, n), false, "z"));
+    }
+    var arithmetic = new Arithmetic(plain.precision(), null, null, random.nextInt(4) == 0 ? ElementType.BF16 : null);
+    return new Operation(a, b, arithmetic, formula, Products.matrix(2, m, n), null);
   }
 
   private static long size(Random random) {
@@ -138,7 +208,7 @@ class AlgorithmTest {
     };
   }
 
-  private static void assertEachCellDownloadedOnce(Product product, List<Program> programs) {
+  private static void assertEachCellDownloadedOnce(Operation product, List<Program> programs) {
     int[] downloads = new int[(int) (product.m() * product.n())];
     for (Op.Download op : programs.stream().flatMap(p -> p.ops(Op.Download.class)).toList()) {
       for (long row : op.rows().toArray()) {

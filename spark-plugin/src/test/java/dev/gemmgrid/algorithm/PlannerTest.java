@@ -1,5 +1,7 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Op;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -15,7 +17,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class PlannerTest {
   private static final Machine NO_BARRIERS =
-      new Machine(4, 4, 70e9, Speeds.gpu(true), "barriers are refused");
+      new Machine(4, 4, 70e9, Speeds.gpu(4), "barriers are refused");
 
   @ParameterizedTest
   @CsvSource({
@@ -30,7 +32,7 @@ class PlannerTest {
       long m, long n, long k, boolean transposeA, int ranks, String expected) {
     Planner.Decision decision =
         Planner.decide(
-            Products.even(m, n, k, transposeA, ranks), Products.gpus(ranks, 70e9), Products.FREE);
+            Products.even(m, n, k, transposeA), Products.gpus(ranks, 70e9), Products.FREE);
     assertEquals(
         expected,
         decision.plan().algorithm().toString(),
@@ -39,7 +41,7 @@ class PlannerTest {
 
   @Test
   void aSquareProductGetsASquareGrid() {
-    Product product = Products.even(131072, 131072, 131072, false, 64);
+    Operation product = Products.even(131072, 131072, 131072, false);
     assertEquals(
         new Grid(8, 8),
         Planner.decide(product, Products.gpus(64, 70e9), Products.FREE).plan().grid());
@@ -52,15 +54,15 @@ class PlannerTest {
     for (int trial = 0; trial < 60; trial++) {
       int ranks = 1 + random.nextInt(6);
       double memory = 2e8 * (1 << random.nextInt(7));
-      Product product =
+      Operation product =
           Products.of(
               1 + random.nextInt(20_000),
               1 + random.nextInt(20_000),
               1 + random.nextInt(20_000),
               random.nextBoolean(),
               random.nextBoolean(),
-              rows -> Holders.even(rows, ranks));
-      Plan plan =
+              Precision.values()[random.nextInt(Precision.values().length)]);
+Plan plan =
           Planner.decide(product, Products.gpus(ranks, memory), Products.forced(algorithm, 2))
               .plan();
       for (Program program : Products.programs(plan, product)) {
@@ -72,27 +74,45 @@ class PlannerTest {
   }
 
   @Test
+  void aProductOfThreeTimesTheMemoryCrossesTheBusFiveTimesAtMost() {
+    Operation product = Products.even(32768, 32768, 32768, false);
+    Plan plan = Planner.decide(product, Products.gpus(1, 8L << 30), Products.FREE).plan();
+    Program program = Products.programs(plan, product).get(0);
+    long uploaded = program.ops(Op.Upload.class).mapToLong(op -> op.target().bytes()).sum();
+    assertTrue(uploaded + product.result().bytes() <= 45e9, plan::toString);
+    assertTrue(program.bytes() <= 8L << 30);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"262144, 65536, false", "65536, 262144, true"})
+  void theHeavierAxisOfAGridStaysInsideAHost(long m, long n, boolean columnsInside) {
+    var choices = new Choices(null, new Grid(8, 8), null, null, null, 2);
+    Plan plan = Planner.decide(Products.even(m, n, 16384, false), Products.gpus(64, 70e9), choices).plan();
+    assertEquals(columnsInside, plan.grid().byColumns());
+  }
+
+  @Test
   void forcedSizesAreKept() {
     var choices = new Choices(null, new Grid(1, 4), 32L, 100L, 48L, 1);
     assertEquals(
-        new Plan(Algorithm.SUMMA, new Grid(1, 4), 32, 32, 100, 48, 1, true),
-        Planner.decide(Products.even(500, 500, 500, false, 4), Products.gpus(4, 1e9), choices)
+        new Plan(Algorithm.SUMMA, new Grid(1, 4), 32, 32, 100, 500, 48, 1, true, Plan.Shortcut.NONE),
+        Planner.decide(Products.even(500, 500, 500, false), Products.gpus(4, 1e9), choices)
             .plan());
   }
 
   @Test
   void withoutBarriersEvenALargeBIsBroadcastAndThePlanSaysWhy() {
     Planner.Decision decision =
-        Planner.decide(Products.even(100, 9000, 9000, false, 4), NO_BARRIERS, Products.FREE);
+        Planner.decide(Products.even(100, 9000, 9000, false), NO_BARRIERS, Products.FREE);
     assertEquals(Algorithm.BROADCAST, decision.plan().algorithm());
     assertTrue(decision.explanation().contains("    all-gather       barriers are refused"));
   }
 
   @Test
   void impossibleChoicesAreErrors() {
-    Product product = Products.even(2, 1000, 3, false, 4);
+    Operation product = Products.even(2, 1000, 3, false);
     assertEquals(
-        "Cannot multiply 2 x 3 by 3 x 1000 with algorithm=summa: barriers are refused.",
+        "Cannot multiply 2 x 3 by 3 x 1000 in fp64 with algorithm=summa: barriers are refused.",
         refusal(product, NO_BARRIERS, Products.forced(Algorithm.SUMMA, 2)));
     assertEquals(
         "A grid of 2 x 3 needs 6 ranks, but ranks=4.",
@@ -104,11 +124,11 @@ class PlannerTest {
             NO_BARRIERS,
             new Choices(Algorithm.ALL_GATHER, new Grid(2, 2), null, null, null, 2)));
     assertEquals(
-        "Cannot multiply 2 x 3 by 3 x 1000 with algorithm=broadcast: a rank needs 16.0 kB of device memory and has 1.0 kB.",
+        "Cannot multiply 2 x 3 by 3 x 1000 in fp64 with algorithm=broadcast: a rank needs 16.0 kB of device memory and has 1.0 kB.",
         refusal(product, Products.gpus(4, 1000), Products.forced(Algorithm.BROADCAST, 0)));
   }
 
-  private static String refusal(Product product, Machine machine, Choices choices) {
+  private static String refusal(Operation product, Machine machine, Choices choices) {
     return assertThrows(GemmGridException.class, () -> Planner.decide(product, machine, choices))
         .getMessage();
   }

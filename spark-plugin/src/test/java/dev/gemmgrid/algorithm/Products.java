@@ -1,5 +1,8 @@
 package dev.gemmgrid.algorithm;
 
+import java.util.Map;
+import java.util.HashMap;
+
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Speeds;
@@ -13,35 +16,41 @@ final class Products {
 
   private Products() {}
 
-  static Product of(
-      long m,
-      long n,
-      long k,
-      boolean transposeA,
-      boolean transposeB,
-      LongFunction<Holders> holders) {
-    return new Product(
-        m,
-        n,
-        k,
-        ElementType.FP64,
-        new Product.Operand(0, transposeA, holders.apply(transposeA ? k : m)),
-        new Product.Operand(1, transposeB, holders.apply(transposeB ? n : k)));
+  static Matrix matrix(int id, long rows, long cols) {
+    return new Matrix(id, ElementType.FP64, rows, cols, true, false, null, new Matrix.Range(1, true));
   }
 
-  static Product even(long m, long n, long k, boolean transposeA, int ranks) {
-    return of(m, n, k, transposeA, false, rows -> Holders.even(rows, ranks));
+  static Operation of(long m, long n, long k, boolean transposeA, boolean transposeB, Precision precision) {
+    return new Operation(
+        Operand.whole(transposeA ? matrix(0, k, m) : matrix(0, m, k), transposeA, "a"),
+        Operand.whole(transposeB ? matrix(1, n, k) : matrix(1, k, n), transposeB, "b"),
+        Arithmetic.of(precision),
+        Formula.IDENTITY,
+        matrix(2, m, n),
+        null);
   }
 
-  static Machine gpus(int ranks, double memoryBytes) {
-    return new Machine(ranks, ranks, memoryBytes, Speeds.gpu(ranks <= 8), null);
+  static Operation even(long m, long n, long k, boolean transposeA) {
+    return of(m, n, k, transposeA, false, Precision.FP64);
+  }
+
+static Machine gpus(int ranks, double memoryBytes) {
+    return new Machine(ranks, ranks, memoryBytes, Speeds.gpu(8), null);
   }
 
   static Choices forced(Algorithm algorithm, int lookahead) {
     return new Choices(algorithm, null, null, null, null, lookahead);
   }
 
-  static List<Program> programs(Plan plan, Product product) {
-    return IntStream.range(0, plan.ranks()).mapToObj(rank -> plan.program(product, rank)).toList();
+  /** With the operands' rows held in equal shares. */
+  static List<Program> programs(Plan plan, Operation product) {
+    return programs(List.of(new Schedule.Step(product, plan)), rows -> Holders.even(rows, plan.ranks()));
+  }
+
+  static List<Program> programs(List<Schedule.Step> steps, LongFunction<Holders> holders) {
+    var schedule = new Schedule(steps);
+    Map<Integer, Holders> known = new HashMap<>();
+    Schedule.Places places = input -> known.computeIfAbsent(input.id(), id -> holders.apply(input.rows()));
+    return IntStream.range(0, schedule.ranks()).mapToObj(rank -> schedule.record(rank, places).program()).toList();
   }
 }

@@ -45,6 +45,10 @@ final class BarrierTask {
   }
 
   List<Entry> run() {
+    if (task.getTaskInfos().length < spec.seats().size()) {
+      // Spark reruns only the tasks whose output was lost, but all of them once one has failed.
+      throw new DeviceException("Part of a product was lost, so all of its ranks must run again.");
+    }
     Protocol.Failure failure = null;
     try {
       return runAs(awaitVerdict());

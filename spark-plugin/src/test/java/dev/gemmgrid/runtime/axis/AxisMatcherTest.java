@@ -26,8 +26,8 @@ class AxisMatcherTest {
       long[] right = someIds(random);
       Alignment alignment =
           trial % 2 == 0
-              ? AxisMatcher.match(ids(left), ids(right), true)
-              : AxisMatcher.match(texts(left), texts(right), true);
+              ? match(ids(left), ids(right), true)
+              : match(texts(left), texts(right), true);
       Set<Long> terms = new HashSet<>();
       for (long term = 0; term < alignment.size(); term++) {
         long a = alignment.left().get(term);
@@ -51,7 +51,7 @@ class AxisMatcherTest {
   void againstPositionsAMissingIdIsZeros() {
     assertEquals(
         new Alignment(Indices.range(0, 4), Indices.of(1, NONE, NONE, 0)),
-        AxisMatcher.match(Axis.positions(4), ids(3, 0), null));
+        match(Axis.positions(4), ids(3, 0), null));
   }
 
   @Test
@@ -59,16 +59,16 @@ class AxisMatcherTest {
     Axis names = Axis.names(List.of("z", "a"));
     assertEquals(
         new Alignment(Indices.of(0, 1), Indices.of(1, 0)),
-        AxisMatcher.match(names, ids(1, 0), null));
+        match(names, ids(1, 0), null));
     assertEquals(
         new Alignment(Indices.of(1, 0), Indices.of(0, 1)),
-        AxisMatcher.match(names, Axis.names(List.of("a", "z")), null));
+        match(names, Axis.names(List.of("a", "z")), null));
   }
 
   @Test
   void anAxisMeetsItselfWhateverItsIds() {
     Axis repeated = ids(5, 5, 2);
-    assertEquals(Alignment.identity(3), AxisMatcher.match(repeated, repeated, null));
+    assertEquals(Alignment.identity(3), match(repeated, repeated, null));
   }
 
   @Test
@@ -90,8 +90,12 @@ class AxisMatcherTest {
         refusal(Axis.positions(1), texts(0)));
   }
 
+  private static Alignment match(Axis left, Axis right, Boolean allowUnmatched) {
+ return AxisMatcher.match(left, right, AxisMatcher.Names.SUMMED, allowUnmatched);
+ }
+
   private static String refusal(Axis left, Axis right) {
-    return assertThrows(GemmGridException.class, () -> AxisMatcher.match(left, right, null))
+    return assertThrows(GemmGridException.class, () -> match(left, right, null))
         .getMessage();
   }
 

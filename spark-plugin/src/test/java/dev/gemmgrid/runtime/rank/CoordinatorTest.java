@@ -1,5 +1,8 @@
 package dev.gemmgrid.runtime.rank;
 
+import java.time.Duration;
+import dev.gemmgrid.runtime.rank.Protocol.Failure;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
@@ -89,12 +92,12 @@ class CoordinatorTest implements Coordinator.Scheduler {
   @Test
   void aFailedTaskEndsTheOthersAndItsErrorIsTheOneReported() {
     verdicts(List.of(task(1, 3, 0, "a", 0), task(1, 3, 1, "b", 1), task(1, 3, 2, "c", 2)));
-    coordinator.checkOut(new CheckOut(new GangId(1, 0), 1, "the cause", true));
-    coordinator.checkOut(new CheckOut(new GangId(1, 0), 0, "a peer went away", false));
+    coordinator.checkOut(new CheckOut(new GangId(1, 0), 1, new Failure("the cause", true, null)));
+    coordinator.checkOut(new CheckOut(new GangId(1, 0), 0, new Failure("a peer went away", false, null)));
     coordinator.taskEnded(new GangId(1, 0), 1, false);
 
     assertEquals(List.of("cancel 1: the cause", "kill 2"), calls);
-    assertEquals("the cause", coordinator.takeFailure(1));
+    assertEquals("the cause", coordinator.takeFailure(1).message());
   }
 
   private List<Verdict> verdicts(List<CheckIn> tasks) {
@@ -104,7 +107,7 @@ class CoordinatorTest implements Coordinator.Scheduler {
 
   private void finish(int stage, long... tasks) {
     for (long task : tasks) {
-      coordinator.checkOut(new CheckOut(new GangId(stage, 0), task, null, false));
+      coordinator.checkOut(new CheckOut(new GangId(stage, 0), task, null));
     }
   }
 
@@ -116,6 +119,6 @@ class CoordinatorTest implements Coordinator.Scheduler {
     List<Gpu> usable = IntStream.of(gpus).mapToObj(n -> new Gpu(n, "GPU-" + n, "H100", 1)).toList();
     var applicant = new Seating.Applicant("node", executor, usable);
     return new CheckIn(
-        new GangId(stage, 0), stage, ranks, id, Backend.CUDA, false, applicant, Map.copyOf(held));
+        new GangId(stage, 0), stage, ranks, id, Backend.CUDA, new RankStage.Terms(true, false, Duration.ofSeconds(1), 0), applicant, Map.copyOf(held));
   }
 }
