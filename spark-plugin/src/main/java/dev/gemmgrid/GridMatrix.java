@@ -100,7 +100,9 @@ public final class GridMatrix implements AutoCloseable {
 
   /**
    * The matrix in a Matrix Market, CSV, TSV, NumPy or Parquet file, by its extension. {@link
-   * #option} takes {@code header}, {@code id-column}, {@code columns}, {@code delimiter}, {@code decimal}, {@code encoding}, {@code skip-lines} and {@code missing}; those not given are worked out, and {@link #explain} shows how.
+   * #option} takes {@code header}, {@code id-column}, {@code columns}, {@code delimiter}, {@code
+   * decimal}, {@code encoding}, {@code skip-lines} and {@code missing}; those not given are worked
+   * out, and {@link #explain} shows how.
    */
   public static GridMatrix read(SparkSession session, String path) {
     return new GridMatrix(Sources.file(session, path));

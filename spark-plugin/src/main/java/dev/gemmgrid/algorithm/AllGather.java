@@ -26,7 +26,7 @@ final class AllGather extends Broadcast {
 
   @Override
   int panels() {
-    return innerShares.stretches(share);
+    return keepsTiles() ? super.panels() : innerShares.stretches(share);
   }
 
   @Override
@@ -34,7 +34,16 @@ final class AllGather extends Broadcast {
     return panels.computeIfAbsent(panel, this::allShares);
   }
 
+  /** Tiles of zeros would drift out of step with panels that are made of rounded-up shares. */
+  private boolean keepsTiles() {
+    return plan.shortcut() == Plan.Shortcut.ZERO_TILES;
+  }
+
   private Indices allShares(int panel) {
+    if (keepsTiles()) {
+      Indices tile = super.inner(rank, panel);
+      return tile.padTo(Sizes.roundUp(tile.size(), plan.ranks()));
+    }
     long length = Math.min(share, innerShares.largest() - panel * share);
     var inner = new Indices.Builder();
     for (int r = 0; r < plan.ranks(); r++) {

@@ -69,12 +69,12 @@ public final class Occupancy implements Serializable {
     private static final int EXACT_BANDS = 256;
     private static final int FEWEST_ROWS = 256;
 
-private final List<Band> bands = new ArrayList<>();
+    private final List<Band> bands = new ArrayList<>();
 
     public void add(long rows, BitSet segments) {
       Band last = bands.isEmpty() ? null : bands.get(bands.size() - 1);
       boolean mayEnd = last != null && (bands.size() < EXACT_BANDS || last.rows >= FEWEST_ROWS);
- if (last == null || (mayEnd && !last.segments.equals(segments))) {
+      if (last == null || (mayEnd && !last.segments.equals(segments))) {
         bands.add(new Band(rows, (BitSet) segments.clone()));
       } else {
         last.segments.or(segments);

@@ -118,7 +118,8 @@ public final class Planner {
         .filter(c -> byStanding.compare(c, fastest) == 0)
         .filter(c -> c.seconds() <= fastest.seconds() * (1 + TIE_SHARE) + TIE_SECONDS)
         .min(
-            Comparator.comparingDouble(Candidate::receivedBytes)
+            Comparator.comparingLong((Candidate c) -> Math.round(c.receivedBytes()))
+                .thenComparing(c -> c.plan().algorithm().needsBarrier())
                 .thenComparingDouble(Candidate::networkSeconds)
                 .thenComparingDouble(Candidate::seconds))
         .orElseThrow();

@@ -22,7 +22,7 @@ final class SplitInner extends StripLoop {
   SplitInner(Studio studio, Schedule.Step step) {
     super(studio, step);
     innerShares = factors.innerShares(plan.panelSize());
-    strips = new SharedStrips(operation.m(), plan);
+    strips = SharedStrips.of(operation.m(), factors.a.rowHolders(), plan);
   }
 
   @Override

@@ -25,7 +25,7 @@ final class Triangle extends Loop {
     super(studio, step);
     factors = new Factors(this);
     innerShares = factors.innerShares(plan.panelSize());
-    strips = new SharedStrips(operation.m(), plan);
+    strips = SharedStrips.of(operation.m(), null, plan);
   }
 
   @Override

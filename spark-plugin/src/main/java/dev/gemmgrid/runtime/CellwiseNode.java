@@ -36,10 +36,10 @@ final class CellwiseNode extends OperationNode {
   }
 
   boolean isMultiple() {
- return operands.size() == 1 && activation == Activation.NONE;
- }
+    return operands.size() == 1 && activation == Activation.NONE;
+  }
 
- Terms terms() {
+  Terms terms() {
     frame();
     return Objects.requireNonNull(terms);
   }

@@ -195,12 +195,14 @@ final class Compiler {
     boolean adds = node.activation == Activation.NONE && terms.other() != null;
     Term main = adds ? unscaled(terms.main()) : terms.main();
     Term other = adds ? unscaled(Objects.requireNonNull(terms.other())) : terms.other();
-    if (other != null && adds && !terms.broadcasts()
+    if (other != null
+        && adds
+        && !terms.broadcasts()
         && !fuses(main.reference())
         && fuses(other.reference())) {
       Term first = main;
- main = other;
- other = first;
+      main = other;
+      other = first;
     }
     Draft draft = start(node, main.reference());
     Formula formula = draft.formula.times(main.factor());

@@ -24,7 +24,8 @@ record Reference(Expression expression, Indices down, Indices across, String nam
 
   /** What another reference takes of a matrix that is stored as this operand is. */
   Reference select(Reference outer) {
-    return new Reference(expression, down.select(outer.down), across.select(outer.across), outer.name);
+    return new Reference(
+        expression, down.select(outer.down), across.select(outer.across), outer.name);
   }
 
   /** Whether it is its node's matrix exactly as that is stored. */

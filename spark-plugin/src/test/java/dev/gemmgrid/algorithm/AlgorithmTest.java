@@ -1,12 +1,11 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Activation;
-import dev.gemmgrid.program.ElementType;
-
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.Checker;
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
@@ -34,7 +33,7 @@ class AlgorithmTest {
     for (int trial = 0; trial < 400; trial++) {
       int ranks = RANKS[trial % RANKS.length];
       Operation product = anyOperation(random);
-int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0).toArray();
+      int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0).toArray();
       int cols = algorithm == Algorithm.SUMMA ? widths[random.nextInt(widths.length)] : 1;
       var plan =
           new Plan(
@@ -47,9 +46,12 @@ int[] widths = IntStream.rangeClosed(1, ranks).filter(cols -> ranks % cols == 0)
               2 + random.nextInt(12),
               random.nextInt(4),
               random.nextBoolean(),
-              product.isSymmetric() && algorithm.splitsInner() ? Plan.Shortcut.TRIANGLE : Plan.Shortcut.NONE);
-      List<Program> programs = Products.programs(List.of(new Schedule.Step(product, plan)), holders(random, ranks));
-assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
+              product.isSymmetric() && algorithm.splitsInner()
+                  ? Plan.Shortcut.TRIANGLE
+                  : Plan.Shortcut.NONE);
+      List<Program> programs =
+          Products.programs(List.of(new Schedule.Step(product, plan)), holders(random, ranks));
+      assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
       assertEachCellDownloadedOnce(product, programs);
     }
   }
@@ -68,7 +70,14 @@ assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
         Operand earlier = Operand.whole(x, random.nextBoolean(), "x");
         Operand weights = Operand.whole(Products.matrix(1, 13, 13), random.nextBoolean(), "w");
         boolean left = random.nextBoolean();
-        var step = new Operation(left ? earlier : weights, left ? weights : earlier, Arithmetic.of(anyPrecision(random)), Formula.IDENTITY, result, null);
+        var step =
+            new Operation(
+                left ? earlier : weights,
+                left ? weights : earlier,
+                Arithmetic.of(anyPrecision(random)),
+                Formula.IDENTITY,
+                result,
+                null);
         steps.add(new Schedule.Step(step, Planner.decide(step, machine, choices).plan()));
         x = result;
       }
@@ -84,18 +93,47 @@ assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
     for (int ranks : RANKS) {
       // Block-diagonal, in eight tiles a side.
       List<Occupancy.Band> bands =
-          IntStream.range(0, 8).mapToObj(tile -> new Occupancy.Band(1024, Occupancy.segmentsOf(Loop.piece(8192, tile, 1024)))).toList();
+          IntStream.range(0, 8)
+              .mapToObj(
+                  tile ->
+                      new Occupancy.Band(1024, Occupancy.segmentsOf(Loop.piece(8192, tile, 1024))))
+              .toList();
       var occupancy = new Occupancy(List.of(Indices.range(0, 8192)), List.of(bands));
-      Operand x = Operand.whole(new Matrix(0, ElementType.FP64, 8192, 8192, true, false, occupancy, new Matrix.Range(1, true)), false, "x");
-      var product = new Operation(x, x, Arithmetic.of(Precision.FP64), Formula.IDENTITY, Products.matrix(2, 8192, 8192), null);
-      Plan plan = Planner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2)).plan();
+      Operand x =
+          Operand.whole(
+              new Matrix(
+                  0,
+                  ElementType.FP64,
+                  8192,
+                  8192,
+                  true,
+                  false,
+                  occupancy,
+                  new Matrix.Range(1, true)),
+              false,
+              "x");
+      var product =
+          new Operation(
+              x,
+              x,
+              Arithmetic.of(Precision.FP64),
+              Formula.IDENTITY,
+              Products.matrix(2, 8192, 8192),
+              null);
+      Plan plan =
+          Planner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2)).plan();
       List<Program> programs = Products.programs(plan, product);
 
       assertEquals(List.of(), Checker.problems(programs));
-      double flops = programs.stream().flatMap(p -> p.ops(Op.Gemm.class)).mapToDouble(Op.Gemm::flops).sum();
-      double uploaded = programs.stream().flatMap(p -> p.ops(Op.Upload.class)).mapToDouble(op -> op.target().bytes()).sum();
-      // Shares that do not divide the tile straddle two.
-      double slack = 1024 % ranks == 0 ? 1 : 4;
+      double flops =
+          programs.stream().flatMap(p -> p.ops(Op.Gemm.class)).mapToDouble(Op.Gemm::flops).sum();
+      double uploaded =
+          programs.stream()
+              .flatMap(p -> p.ops(Op.Upload.class))
+              .mapToDouble(op -> op.target().bytes())
+              .sum();
+      // Shares that do not divide the tile are padded.
+      double slack = 1024 % ranks == 0 ? 1 : 1.01;
       assertTrue(flops <= slack * 8 * 2 * Math.pow(1024, 3), () -> flops + " " + plan);
       assertTrue(uploaded <= slack * x.matrix().bytes() / 4, () -> uploaded + " " + plan);
     }
@@ -156,7 +194,8 @@ assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
   }
 
   private static List<Program> summa() {
-    var plan = new Plan(Algorithm.SUMMA, new Grid(2, 2), 4, 4, 8, 29, 4, 1, false, Plan.Shortcut.NONE);
+    var plan =
+        new Plan(Algorithm.SUMMA, new Grid(2, 2), 4, 4, 8, 29, 4, 1, false, Plan.Shortcut.NONE);
     return Products.programs(plan, Products.even(31, 29, 23, false));
   }
 
@@ -173,22 +212,38 @@ assertEquals(List.of(), Checker.problems(programs), () -> plan + " " + product);
 
   /** A product, sometimes X'X, with any part of a formula and sometimes compressed sums. */
   private static Operation anyOperation(Random random) {
-    Operation plain = Products.of(size(random), size(random), size(random), random.nextBoolean(), random.nextBoolean(), anyPrecision(random));
+    Operation plain =
+        Products.of(
+            size(random),
+            size(random),
+            size(random),
+            random.nextBoolean(),
+            random.nextBoolean(),
+            anyPrecision(random));
     Operand a = plain.a();
-    Operand b = random.nextInt(4) == 0 ? Operand.whole(a.matrix(), !a.transposed(), "b") : plain.b();
+    Operand b =
+        random.nextInt(4) == 0 ? Operand.whole(a.matrix(), !a.transposed(), "b") : plain.b();
     long m = a.height();
     long n = b.width();
     Formula formula = Formula.IDENTITY;
     if (random.nextBoolean()) {
-      formula = formula.withAddend(new Formula.Term(2, Operand.whole(Products.matrix(3, n, m), true, "c")));
+      formula =
+          formula.withAddend(
+              new Formula.Term(2, Operand.whole(Products.matrix(3, n, m), true, "c")));
     }
     if (random.nextBoolean()) {
-      formula = formula.withBias(new Formula.Term(-1, Operand.whole(Products.matrix(4, 1, n), false, "bias")));
+      formula =
+          formula.withBias(
+              new Formula.Term(-1, Operand.whole(Products.matrix(4, 1, n), false, "bias")));
     }
     if (random.nextBoolean()) {
-      formula = formula.then(Activation.GELU_BACKWARD, Operand.whole(Products.matrix(5, m, n), false, "z"));
+      formula =
+          formula.then(
+              Activation.GELU_BACKWARD, Operand.whole(Products.matrix(5, m, n), false, "z"));
     }
-    var arithmetic = new Arithmetic(plain.precision(), null, null, random.nextInt(4) == 0 ? ElementType.BF16 : null);
+    var arithmetic =
+        new Arithmetic(
+            plain.precision(), null, null, random.nextInt(4) == 0 ? ElementType.BF16 : null);
     return new Operation(a, b, arithmetic, formula, Products.matrix(2, m, n), null);
   }
 

@@ -1,12 +1,11 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Op;
-
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Speeds;
 import java.util.Random;
@@ -40,11 +39,13 @@ class PlannerTest {
   }
 
   @Test
-  void aSquareProductGetsASquareGrid() {
+  void onAFlatNetworkASquareProductGetsASquareGrid() {
     Operation product = Products.even(131072, 131072, 131072, false);
     assertEquals(
         new Grid(8, 8),
-        Planner.decide(product, Products.gpus(64, 70e9), Products.FREE).plan().grid());
+        Planner.decide(product, new Machine(64, 64, 70e9, Speeds.gpu(1), null), Products.FREE)
+            .plan()
+            .grid());
   }
 
   @ParameterizedTest
@@ -62,7 +63,7 @@ class PlannerTest {
               random.nextBoolean(),
               random.nextBoolean(),
               Precision.values()[random.nextInt(Precision.values().length)]);
-Plan plan =
+      Plan plan =
           Planner.decide(product, Products.gpus(ranks, memory), Products.forced(algorithm, 2))
               .plan();
       for (Program program : Products.programs(plan, product)) {
@@ -87,7 +88,8 @@ Plan plan =
   @CsvSource({"262144, 65536, false", "65536, 262144, true"})
   void theHeavierAxisOfAGridStaysInsideAHost(long m, long n, boolean columnsInside) {
     var choices = new Choices(null, new Grid(8, 8), null, null, null, 2);
-    Plan plan = Planner.decide(Products.even(m, n, 16384, false), Products.gpus(64, 70e9), choices).plan();
+    Plan plan =
+        Planner.decide(Products.even(m, n, 16384, false), Products.gpus(64, 70e9), choices).plan();
     assertEquals(columnsInside, plan.grid().byColumns());
   }
 
@@ -95,9 +97,9 @@ Plan plan =
   void forcedSizesAreKept() {
     var choices = new Choices(null, new Grid(1, 4), 32L, 100L, 48L, 1);
     assertEquals(
-        new Plan(Algorithm.SUMMA, new Grid(1, 4), 32, 32, 100, 500, 48, 1, true, Plan.Shortcut.NONE),
-        Planner.decide(Products.even(500, 500, 500, false), Products.gpus(4, 1e9), choices)
-            .plan());
+        new Plan(
+            Algorithm.SUMMA, new Grid(1, 4), 32, 32, 100, 500, 48, 1, true, Plan.Shortcut.NONE),
+        Planner.decide(Products.even(500, 500, 500, false), Products.gpus(4, 1e9), choices).plan());
   }
 
   @Test

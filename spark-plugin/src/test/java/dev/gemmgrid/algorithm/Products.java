@@ -1,12 +1,11 @@
 package dev.gemmgrid.algorithm;
 
-import java.util.Map;
-import java.util.HashMap;
-
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Speeds;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 
@@ -17,10 +16,12 @@ final class Products {
   private Products() {}
 
   static Matrix matrix(int id, long rows, long cols) {
-    return new Matrix(id, ElementType.FP64, rows, cols, true, false, null, new Matrix.Range(1, true));
+    return new Matrix(
+        id, ElementType.FP64, rows, cols, true, false, null, new Matrix.Range(1, true));
   }
 
-  static Operation of(long m, long n, long k, boolean transposeA, boolean transposeB, Precision precision) {
+  static Operation of(
+      long m, long n, long k, boolean transposeA, boolean transposeB, Precision precision) {
     return new Operation(
         Operand.whole(transposeA ? matrix(0, k, m) : matrix(0, m, k), transposeA, "a"),
         Operand.whole(transposeB ? matrix(1, n, k) : matrix(1, k, n), transposeB, "b"),
@@ -34,7 +35,7 @@ final class Products {
     return of(m, n, k, transposeA, false, Precision.FP64);
   }
 
-static Machine gpus(int ranks, double memoryBytes) {
+  static Machine gpus(int ranks, double memoryBytes) {
     return new Machine(ranks, ranks, memoryBytes, Speeds.gpu(8), null);
   }
 
@@ -44,13 +45,17 @@ static Machine gpus(int ranks, double memoryBytes) {
 
   /** With the operands' rows held in equal shares. */
   static List<Program> programs(Plan plan, Operation product) {
-    return programs(List.of(new Schedule.Step(product, plan)), rows -> Holders.even(rows, plan.ranks()));
+    return programs(
+        List.of(new Schedule.Step(product, plan)), rows -> Holders.even(rows, plan.ranks()));
   }
 
   static List<Program> programs(List<Schedule.Step> steps, LongFunction<Holders> holders) {
     var schedule = new Schedule(steps);
     Map<Integer, Holders> known = new HashMap<>();
-    Schedule.Places places = input -> known.computeIfAbsent(input.id(), id -> holders.apply(input.rows()));
-    return IntStream.range(0, schedule.ranks()).mapToObj(rank -> schedule.record(rank, places).program()).toList();
+    Schedule.Places places =
+        input -> known.computeIfAbsent(input.id(), id -> holders.apply(input.rows()));
+    return IntStream.range(0, schedule.ranks())
+        .mapToObj(rank -> schedule.record(rank, places).program())
+        .toList();
   }
 }

@@ -57,9 +57,7 @@ class AxisMatcherTest {
   @Test
   void namesCountInTheirOrderAgainstNumbersAndByValueAgainstNames() {
     Axis names = Axis.names(List.of("z", "a"));
-    assertEquals(
-        new Alignment(Indices.of(0, 1), Indices.of(1, 0)),
-        match(names, ids(1, 0), null));
+    assertEquals(new Alignment(Indices.of(0, 1), Indices.of(1, 0)), match(names, ids(1, 0), null));
     assertEquals(
         new Alignment(Indices.of(1, 0), Indices.of(0, 1)),
         match(names, Axis.names(List.of("a", "z")), null));
@@ -91,12 +89,11 @@ class AxisMatcherTest {
   }
 
   private static Alignment match(Axis left, Axis right, Boolean allowUnmatched) {
- return AxisMatcher.match(left, right, AxisMatcher.Names.SUMMED, allowUnmatched);
- }
+    return AxisMatcher.match(left, right, AxisMatcher.Names.SUMMED, allowUnmatched);
+  }
 
   private static String refusal(Axis left, Axis right) {
-    return assertThrows(GemmGridException.class, () -> match(left, right, null))
-        .getMessage();
+    return assertThrows(GemmGridException.class, () -> match(left, right, null)).getMessage();
   }
 
   /** Distinct, often in runs, and with the ends of the range of longs. */

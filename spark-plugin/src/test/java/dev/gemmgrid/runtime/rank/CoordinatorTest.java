@@ -1,8 +1,5 @@
 package dev.gemmgrid.runtime.rank;
 
-import java.time.Duration;
-import dev.gemmgrid.runtime.rank.Protocol.Failure;
-
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
@@ -11,10 +8,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.runtime.rank.Protocol.CheckIn;
 import dev.gemmgrid.runtime.rank.Protocol.CheckOut;
+import dev.gemmgrid.runtime.rank.Protocol.Failure;
 import dev.gemmgrid.runtime.rank.Protocol.GangId;
 import dev.gemmgrid.runtime.rank.Protocol.Membership;
 import dev.gemmgrid.runtime.rank.Protocol.Reply;
 import dev.gemmgrid.runtime.rank.Protocol.Verdict;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -93,7 +92,8 @@ class CoordinatorTest implements Coordinator.Scheduler {
   void aFailedTaskEndsTheOthersAndItsErrorIsTheOneReported() {
     verdicts(List.of(task(1, 3, 0, "a", 0), task(1, 3, 1, "b", 1), task(1, 3, 2, "c", 2)));
     coordinator.checkOut(new CheckOut(new GangId(1, 0), 1, new Failure("the cause", true, null)));
-    coordinator.checkOut(new CheckOut(new GangId(1, 0), 0, new Failure("a peer went away", false, null)));
+    coordinator.checkOut(
+        new CheckOut(new GangId(1, 0), 0, new Failure("a peer went away", false, null)));
     coordinator.taskEnded(new GangId(1, 0), 1, false);
 
     assertEquals(List.of("cancel 1: the cause", "kill 2"), calls);
@@ -119,6 +119,13 @@ class CoordinatorTest implements Coordinator.Scheduler {
     List<Gpu> usable = IntStream.of(gpus).mapToObj(n -> new Gpu(n, "GPU-" + n, "H100", 1)).toList();
     var applicant = new Seating.Applicant("node", executor, usable);
     return new CheckIn(
-        new GangId(stage, 0), stage, ranks, id, Backend.CUDA, new RankStage.Terms(true, false, Duration.ofSeconds(1), 0), applicant, Map.copyOf(held));
+        new GangId(stage, 0),
+        stage,
+        ranks,
+        id,
+        Backend.CUDA,
+        new RankStage.Terms(true, false, Duration.ofSeconds(1), 0),
+        applicant,
+        Map.copyOf(held));
   }
 }
