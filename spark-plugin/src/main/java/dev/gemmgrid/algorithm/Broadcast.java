@@ -11,7 +11,7 @@ class Broadcast extends StripLoop {
 
   Broadcast(Studio studio, Schedule.Step step) {
     super(studio, step);
-    layout = Layout.byRows(operation, plan, factors.a.rowHolders());
+    layout = Layout.byRows(operation, plan, factors.rowsToFollow());
   }
 
   @Override

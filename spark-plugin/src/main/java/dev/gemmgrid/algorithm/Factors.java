@@ -57,6 +57,14 @@ final class Factors {
     return new Scale(type.largest(), peaks);
   }
 
+  /**
+   * Who holds the result's rows of A, if they should stay there; tiles of zeros must stay whole.
+   */
+  @Nullable Holders rowsToFollow() {
+    boolean keepsTiles = plan.shortcut() != Plan.Shortcut.NONE && plan.algorithm().needsBarrier();
+    return keepsTiles ? null : a.rowHolders();
+  }
+
   /** How the inner axis is best shared among the ranks: as an operand stored by it is held. */
   Distribution innerShares(long block) {
     Holders held = b.rowHolders() != null ? b.rowHolders() : a.colHolders();

@@ -9,7 +9,7 @@ record SharedStrips(Indices order, Plan plan) {
   static SharedStrips of(long size, @Nullable Holders held, Plan plan) {
     long share = Sizes.ceilDiv(plan.stripSize(), plan.ranks());
     return new SharedStrips(
-        held == null || plan.shortcut() != Plan.Shortcut.NONE
+        held == null
             ? Indices.range(0, size)
             : Distribution.following(held, share, plan.ranks()).interleaved(share),
         plan);

@@ -22,7 +22,7 @@ final class SplitInner extends StripLoop {
   SplitInner(Studio studio, Schedule.Step step) {
     super(studio, step);
     innerShares = factors.innerShares(plan.panelSize());
-    strips = SharedStrips.of(operation.m(), factors.a.rowHolders(), plan);
+    strips = SharedStrips.of(operation.m(), factors.rowsToFollow(), plan);
   }
 
   @Override

@@ -22,7 +22,7 @@ final class Summa extends StripLoop {
   Summa(Studio studio, Schedule.Step step) {
     super(studio, step);
     grid = plan.grid();
-    layout = Layout.blockCyclic(operation, plan, factors.a.rowHolders());
+    layout = Layout.blockCyclic(operation, plan, factors.rowsToFollow());
     long share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
     innerOrder = factors.innerShares(share).interleaved(share);
     if (grid.rows() > 1 && grid.cols() > 1) {

@@ -132,8 +132,8 @@ class AlgorithmTest {
               .flatMap(p -> p.ops(Op.Upload.class))
               .mapToDouble(op -> op.target().bytes())
               .sum();
-      // Shares that do not divide the tile are padded.
-      double slack = 1024 % ranks == 0 ? 1 : 1.01;
+      // Shares that do not divide the tile are padded or, in a broadcast, straddle two.
+      double slack = 1024 % ranks == 0 ? 1 : algorithm == Algorithm.BROADCAST ? 2 : 1.01;
       assertTrue(flops <= slack * 8 * 2 * Math.pow(1024, 3), () -> flops + " " + plan);
       assertTrue(uploaded <= slack * x.matrix().bytes() / 4, () -> uploaded + " " + plan);
     }
