@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.parquet.FlatRow;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class Formats {
   private Formats() {}
 
-  /** Field 0 is an array of {@code type}. */
+  /** Field 0 is an array of {@code type}, or the row is a {@link FlatRow} of it. */
   static RowCursor.Format array(ElementType type) {
     return rows -> new ArrayCursor(rows, type);
   }
@@ -101,13 +102,20 @@ final class Formats {
 
     @Override
     public int width() {
+      if (row instanceof FlatRow flat) {
+        return flat.width();
+      }
       requireValues();
       return row.getArray(0).numElements();
     }
 
     @Override
     public void copyTo(byte[] slab, int offset) {
-      copy(row.getArray(0), type, slab, offset);
+      if (row instanceof FlatRow flat) {
+        flat.copyTo(slab, offset);
+      } else {
+        copy(row.getArray(0), type, slab, offset);
+      }
     }
   }
 

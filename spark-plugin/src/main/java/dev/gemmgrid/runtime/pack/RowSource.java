@@ -1,9 +1,9 @@
 package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.ParquetBatches;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.parquet.QueryRows;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -95,6 +95,6 @@ public final class RowSource {
 
   /** Plans the query, which may run its shuffles. */
   public PackInput open() {
-    return new PackInput(ParquetBatches.rowsOf(selected), format, type, idType, cols);
+    return new PackInput(new QueryRows(selected, type).open(), format, type, idType, cols);
   }
 }
