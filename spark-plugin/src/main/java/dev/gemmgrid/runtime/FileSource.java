@@ -20,6 +20,7 @@ final class FileSource implements Source {
   private final String path;
   private final Map<String, String> options;
   private @Nullable MatrixInput input;
+  private @Nullable Source rowSource;
 
   FileSource(SparkSession session, String path, Map<String, String> options) {
     this.session = session;
@@ -34,10 +35,18 @@ final class FileSource implements Source {
     return input;
   }
 
+  private synchronized Source sourceOf(MatrixInput.Rows rows) {
+    if (rowSource == null) {
+      RowSource source = RowSource.of(rows.data(), rows.idColumn(), rows.valueColumns());
+      rowSource = new Source.Rows(session, rows.description(), source);
+    }
+    return rowSource;
+  }
+
   @Override
   public PackInput open() {
     if (input() instanceof MatrixInput.Rows rows) {
-      PackInput opened = RowSource.of(rows.data(), rows.idColumn(), rows.valueColumns()).open();
+      PackInput opened = sourceOf(rows).open();
       List<String> names = rows.columnNames();
       return names == null ? opened : opened.withCols(Axis.names(names));
     }
@@ -55,7 +64,11 @@ final class FileSource implements Source {
 
   @Override
   public String description() {
-    return path + ": " + input().description();
+    String how =
+        input() instanceof MatrixInput.Rows rows
+            ? sourceOf(rows).description()
+            : input().description();
+    return path + ": " + how;
   }
 
   @Override

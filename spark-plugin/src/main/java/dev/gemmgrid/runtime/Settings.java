@@ -85,6 +85,13 @@ public final class Settings {
           new Values<>("a time such as 90s or 10min", Settings::duration),
           "How long a rank may make no progress, and a barrier stage may wait for its task slots.");
 
+  static final Setting<Boolean> COPY_PAGES =
+      new Setting<>(
+          "parquet.copy-pages",
+          "true",
+          Values.oneOf(new Boolean[] {true, false}),
+          "Reads arrays from [Parquet](parquet.md) by copying pages, where it can. `false` leaves it to Spark's reader. Only a session setting.");
+
   static final Setting<Boolean> SHARE_GPU =
       new Setting<>(
           "test.share-gpu",
@@ -117,7 +124,7 @@ public final class Settings {
           TIMEOUT,
           SHARE_GPU);
 
-  static final List<Setting<?>> OF_SESSIONS = List.of(SLAB_BYTES, DRIVER_IDS_BYTES);
+  static final List<Setting<?>> OF_SESSIONS = List.of(COPY_PAGES, SLAB_BYTES, DRIVER_IDS_BYTES);
 
   private Settings() {}
 

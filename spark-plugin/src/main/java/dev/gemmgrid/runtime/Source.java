@@ -2,7 +2,9 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.runtime.pack.PackInput;
+import dev.gemmgrid.runtime.pack.RowSource;
 import java.util.function.Supplier;
+import org.apache.spark.sql.SparkSession;
 
 /** Where a matrix comes from. Nothing is read before it is asked to open or describe itself. */
 interface Source {
@@ -19,6 +21,23 @@ interface Source {
     throw new GemmGridException(
         "The option \"%s\" does not apply to %s, which takes none. Set options on the product: a.multiply(b).option(...)."
             .formatted(key, description()));
+  }
+
+  /** The rows of a DataFrame, which may come from Parquet. */
+  record Rows(SparkSession session, String name, RowSource rows) implements Source {
+    @Override
+    public PackInput open() {
+      return rows.open(copyPages());
+    }
+
+    @Override
+    public String description() {
+      return rows.describe(name, copyPages());
+    }
+
+    private boolean copyPages() {
+      return new Options(session).get(Settings.COPY_PAGES);
+    }
   }
 
   /** A source without options. */

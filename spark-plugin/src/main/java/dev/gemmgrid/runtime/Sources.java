@@ -21,8 +21,10 @@ public final class Sources {
   private Sources() {}
 
   public static Expression rows(Dataset<Row> data, @Nullable String idColumn, List<String> values) {
-    return plain(
-        data.sparkSession(), "the rows of a DataFrame", RowSource.of(data, idColumn, values)::open);
+    SparkSession session = data.sparkSession();
+    RowSource rows = RowSource.of(data, idColumn, values);
+    return new Expression(
+        new SourceNode(session, new Source.Rows(session, "the rows of a DataFrame", rows)));
   }
 
   public static Expression entries(Dataset<Row> data, String row, String col, String value) {

@@ -22,7 +22,7 @@ public final class RowSource {
   private static final Set<String> VECTOR_CLASSES =
       Set.of("org.apache.spark.ml.linalg.Vector", "org.apache.spark.mllib.linalg.Vector");
 
-  private final Dataset<Row> selected;
+  private final QueryRows rows;
   private final RowCursor.Format format;
   private final ElementType type;
   private final @Nullable DataType idType;
@@ -40,7 +40,8 @@ public final class RowSource {
     if (id != null) {
       fields.add(id.column());
     }
-    this.selected = data.select(fields.toArray(Column[]::new));
+    Dataset<Row> selected = data.select(fields.toArray(Column[]::new));
+    this.rows = new QueryRows(data, selected, id == null ? null : id.column(), type);
     this.format = format;
     this.type = type;
     this.idType = id == null ? null : id.type();
@@ -94,7 +95,12 @@ public final class RowSource {
   }
 
   /** Plans the query, which may run its shuffles. */
-  public PackInput open() {
-    return new PackInput(new QueryRows(selected, type).open(), format, type, idType, cols);
+  public PackInput open(boolean copyPages) {
+    return new PackInput(rows.open(copyPages), format, type, idType, cols);
+  }
+
+  /** Adds to a description how Parquet is read, if any is. */
+  public String describe(String source, boolean copyPages) {
+    return source + rows.describe(copyPages).map(how -> " (" + how + ")").orElse("");
   }
 }

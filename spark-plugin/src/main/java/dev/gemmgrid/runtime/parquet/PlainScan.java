@@ -16,6 +16,7 @@ import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,6 +78,11 @@ record PlainScan(FileSourceScanExec scan, List<Column> columns) {
     return expression instanceof Attribute input
         ? columns.get(inputs.indexOf(input.exprId()))
         : null;
+  }
+
+  /** The scan's column behind the first of the output. */
+  StructField firstField() {
+    return scan.schema().fields()[columns.get(0).ordinal];
   }
 
   /** Whether the scan's own batches hold the output as it is. */

@@ -1,33 +1,140 @@
 package dev.gemmgrid.runtime.parquet;
 
+import dev.gemmgrid.compat.SparkCompat;
 import dev.gemmgrid.io.ParquetBatches;
 import dev.gemmgrid.program.ElementType;
+import java.nio.ByteOrder;
+import java.util.Optional;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.FileSourceOptions;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetTable;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.ArrayType;
+import org.jspecify.annotations.Nullable;
 
-/** Chooses the fastest way to the rows of a query. */
+/** Chooses the fastest way to the rows of a query, and says which it is. */
 public final class QueryRows {
-  private final Dataset<Row> query;
-  private final ElementType type;
+  private static final String NOT_PLAIN =
+      "the plan is more than a selection of columns from Spark's own file scan";
 
-  /** The query has values of {@code type}, and then perhaps an id. */
-  public QueryRows(Dataset<Row> query, ElementType type) {
+  private final Dataset<Row> data;
+  private final Dataset<Row> query;
+  private final @Nullable Column id;
+  private final ElementType type;
+  private volatile @Nullable Route taken;
+
+  /** Pages are copied from the scan unless there is an obstacle. */
+  private record Route(
+      @Nullable PlainScan plan,
+      @Nullable Dataset<Row> ids,
+      @Nullable String obstacle,
+      Outcomes outcomes) {}
+
+  /** The query selects from {@code data} values of {@code type}, and then the id, if any. */
+  public QueryRows(Dataset<Row> data, Dataset<Row> query, @Nullable Column id, ElementType type) {
+    this.data = data;
     this.query = query;
+    this.id = id;
     this.type = type;
   }
 
   /** The rows are reused, and where the values are an array, any may be a {@link FlatRow}. */
-  public RDD<InternalRow> open() {
-    boolean array = query.schema().fields()[0].dataType() instanceof ArrayType;
-    PlainScan plan = array ? PlainScan.of(query.queryExecution().executedPlan()) : null;
-    return ParquetBatches.fitted(
-        query,
-        () ->
-            plan != null && plan.hasBatches()
-                ? BatchRows.of(plan, type)
-                : query.queryExecution().toRdd());
+  public RDD<InternalRow> open(boolean copyPages) {
+    Route route = route(copyPages);
+    taken = route;
+    PlainScan plan = route.plan;
+    RDD<InternalRow> scan =
+        ParquetBatches.fitted(
+            query,
+            () ->
+                plan != null && plan.hasBatches()
+                    ? BatchRows.of(plan, type)
+                    : query.queryExecution().toRdd());
+    return plan == null || route.obstacle != null
+        ? scan
+        : PageRdd.of(plan, scan, route.ids, type, route.outcomes);
+  }
+
+  /** How Parquet has been read, or else how it will be. Empty if the query reads none. */
+  public Optional<String> describe(boolean copyPages) {
+    if (!readsParquet(query.queryExecution().analyzed())) {
+      return Optional.empty();
+    }
+    if (!readsParquet(query.queryExecution().withCachedData())) {
+      return Optional.of("from Spark's cache");
+    }
+    Route known = taken;
+    Route route = known != null ? known : route(copyPages);
+    return Optional.of(
+        route.obstacle != null
+            ? "Spark's reader, since " + route.obstacle
+            : route.outcomes.describe().orElse("pages will be copied where the files allow it"));
+  }
+
+  private Route route(boolean copyPages) {
+    var outcomes = new Outcomes(query.sparkSession().sparkContext());
+    if (!(query.schema().fields()[0].dataType() instanceof ArrayType)) {
+      return new Route(null, null, "the values are not an array", outcomes);
+    }
+    PlainScan plan = planOf(query);
+    if (plan == null) {
+      return new Route(null, null, NOT_PLAIN, outcomes);
+    }
+    String obstacle = copyPages ? obstacle(plan) : "parquet.copy-pages is false";
+    if (obstacle != null || id == null) {
+      return new Route(plan, null, obstacle, outcomes);
+    }
+    Dataset<Row> ids = data.select(id);
+    return new Route(plan, ids, planOf(ids) == null ? NOT_PLAIN : null, outcomes);
+  }
+
+  private static @Nullable PlainScan planOf(Dataset<Row> query) {
+    SparkPlan plan = query.queryExecution().executedPlan();
+    try {
+      return PlainScan.of(plan);
+    } catch (LinkageError anotherSpark) { // A vendor's Spark may have changed these classes.
+      return null;
+    }
+  }
+
+  private static @Nullable String obstacle(PlainScan plan) {
+    HadoopFsRelation files = plan.scan().relation();
+    SQLConf settings = files.sparkSession().sessionState().conf();
+    var options = new FileSourceOptions(files.options());
+    if (plan.columns().get(0).cast()) {
+      return "the values need a cast";
+    }
+    if (files.fileFormat().getClass() != ParquetFileFormat.class) {
+      return "a table format may map columns or delete rows";
+    }
+    if (settings.parquetFieldIdReadEnabled() && ParquetUtils.hasFieldId(plan.firstField())) {
+      return "columns are matched by field id";
+    }
+    if (options.ignoreCorruptFiles() || options.ignoreMissingFiles()) {
+      return "corrupt or missing files are to be ignored";
+    }
+    return ByteOrder.nativeOrder() == ByteOrder.BIG_ENDIAN ? "this machine is big-endian" : null;
+  }
+
+  private static boolean readsParquet(LogicalPlan plan) {
+    return SparkCompat.callForList(plan, "collectLeaves").stream()
+        .anyMatch(
+            leaf ->
+                leaf instanceof LogicalRelation relation
+                    ? relation.relation() instanceof HadoopFsRelation files
+                        && files.fileFormat() instanceof ParquetFileFormat
+                    : leaf instanceof DataSourceV2Relation table
+                        && table.table() instanceof ParquetTable);
   }
 }

@@ -1,0 +1,116 @@
+package dev.gemmgrid.runtime.parquet;
+
+import static dev.gemmgrid.runtime.parquet.DamageException.check;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.program.ElementType;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.Iterator;
+import org.apache.hadoop.fs.ChecksumException;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.datasources.FilePartition;
+import org.apache.spark.sql.execution.datasources.PartitionedFile;
+import org.apache.spark.sql.types.DataType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one split of a file: the values from its pages, and the ids with Spark's reader. From the
+ * first row that cannot be copied, Spark's reader reads both.
+ */
+final class SplitReader {
+  /** What all splits share. {@code scan} is Spark's reader of whole rows. */
+  record Job(
+      String column,
+      ElementType type,
+      HadoopSettings settings,
+      @Nullable IdScan ids,
+      RDD<InternalRow> scan,
+      Outcomes outcomes)
+      implements Serializable {}
+
+  /** Spark's reader of only the ids. */
+  record IdScan(RDD<InternalRow> rows, DataType type) implements Serializable {}
+
+  private final Job job;
+  private final PartitionedFile split;
+  private final PageDecoder.Buffers buffers;
+  private final TaskContext task;
+  private final FlatRow row;
+  private @Nullable SplitRows values;
+  private @Nullable Iterator<InternalRow> ids;
+  private @Nullable Iterator<InternalRow> rest;
+  private long copied;
+
+  SplitReader(Job job, PartitionedFile split, PageDecoder.Buffers buffers, TaskContext task) {
+    this.job = job;
+    this.split = split;
+    this.buffers = buffers;
+    this.task = task;
+    this.row = new FlatRow(job.type);
+  }
+
+  /** Null at the end. */
+  @Nullable InternalRow next() {
+    if (rest == null) {
+      try {
+        return copy();
+      } catch (NotCopyableException obstacle) {
+        job.outcomes.add(split, obstacle.getMessage());
+        rest = read(job.scan);
+        for (long skipped = 0; skipped < copied && rest.hasNext(); skipped++) {
+          rest.next();
+        }
+      } catch (DamageException | EOFException | ChecksumException damage) {
+        throw new GemmGridException(
+            "%s is damaged or truncated: %s.".formatted(split.toPath(), damage.getMessage()),
+            damage);
+      } catch (IOException e) {
+        throw new UncheckedIOException("Cannot read " + split.toPath(), e); // Worth a retry.
+      }
+    }
+    return rest.hasNext() ? rest.next() : null;
+  }
+
+  private @Nullable InternalRow copy() throws IOException {
+    if (values == null) {
+      values = new SplitRows(split, job.settings.get(), job.column, job.type, buffers);
+    }
+    if (!values.next(row)) {
+      check(ids == null || !ids.hasNext(), "it has more ids than rows");
+      job.outcomes.add(split, null);
+      return null;
+    }
+    if (job.ids != null) {
+      if (ids == null) {
+        ids = read(job.ids.rows);
+      }
+      check(ids.hasNext(), "it has more rows than ids");
+      InternalRow id = ids.next();
+      row.update(0, id.isNullAt(0) ? null : id.get(0, job.ids.type));
+    }
+    copied++;
+    return row;
+  }
+
+  private Iterator<InternalRow> read(RDD<InternalRow> rows) {
+    var alone = new FilePartition(task.partitionId(), new PartitionedFile[] {split});
+    return SparkCompat.toJava(rows.iterator(alone, task));
+  }
+
+  /** Spark's readers close themselves, at the latest with the task. */
+  void close() {
+    try {
+      if (values != null) {
+        values.close();
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot close " + split.toPath(), e);
+    }
+  }
+}

@@ -1,0 +1,67 @@
+"""Writes the files in src/test/resources/parquet. Run it from any folder.
+
+Use PyArrow 20, which lets rows span pages. PyArrow 25 ends each page with a row.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+FOLDER = Path(__file__).resolve().parent.parent / "resources" / "parquet"
+ROWS = 23
+COLS = 13
+
+Row = Sequence[float | None] | None
+
+
+def matrix(period: int = ROWS * COLS) -> list[Row]:
+    """The numbers that SplitRowsTest expects. A short period suits a dictionary."""
+    return [[(row * COLS + col) % period / 4 - 30 for col in range(COLS)] for row in range(ROWS)]
+
+
+def with_row(position: int, row: Row) -> list[Row]:
+    rows = matrix()
+    rows[position] = row
+    return rows
+
+
+def write(
+    name: str, rows: list[Row], list_type: pa.DataType | None = None, **options: object
+) -> None:
+    values = pa.array(rows, list_type or pa.list_(pa.float64()))
+    ids = pa.array([f"r{row:02}" for row in range(len(rows))], pa.string())
+    small_pages: dict[str, object] = {
+        "data_page_size": 256,
+        "write_batch_size": 10,
+        "use_dictionary": False,
+        "write_statistics": False,
+        "store_schema": False,
+    }
+    table = pa.table({"id": ids, "values": values})
+    pq.write_table(table, FOLDER / f"{name}.parquet", **(small_pages | options))
+
+
+def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    required = pa.field("element", pa.float64(), nullable=False)
+    write("checksums", matrix(), compression="none", write_page_checksum=True)
+    write("v2-zstd", matrix(), compression="zstd", data_page_version="2.0")
+    write("gzip-groups", matrix(), compression="gzip", row_group_size=5)
+    write("lz4-floats", matrix(), pa.list_(pa.float32()), compression="lz4")
+    write("fixed-size", matrix(), pa.list_(pa.float64(), COLS))
+    write("required-large", matrix(), pa.large_list(required))
+    write("item", matrix(), use_compliant_nested_type=False)
+    write("dictionary-then-plain", matrix(), use_dictionary=True, dictionary_pagesize_limit=800)
+    write("dictionary", matrix(period=7), use_dictionary=True, version="1.0")
+    write("byte-stream-split", matrix(), use_byte_stream_split=["values.list.element"])
+    write("empty", [])
+    write("null-row", with_row(17, None))
+    write("null-value", with_row(17, [1.0] * (COLS - 1) + [None]))
+    write("empty-row", with_row(17, []))
+    write("ragged", with_row(17, [1.0] * (COLS + 40)))
+
+
+if __name__ == "__main__":
+    main()
