@@ -131,6 +131,13 @@ public final class Settings {
           FLAG,
           "Whether device work that recurs is replayed as CUDA graphs.");
 
+  static final Setting<Boolean> COPY_PAGES =
+      new Setting<>(
+          "parquet.copy-pages",
+          "true",
+          FLAG,
+          "Reads arrays from [Parquet](parquet.md) by copying pages, where it can. `false` leaves it to Spark's reader. Only a session setting.");
+
   static final Setting<Boolean> SHARE_GPU =
       new Setting<>(
           "test.share-gpu",
@@ -177,7 +184,7 @@ public final class Settings {
               LOOKAHEAD),
           OF_OPERATIONS);
 
-  static final List<Setting<?>> OF_SESSIONS = List.of(SLAB_BYTES, DRIVER_IDS_BYTES);
+  static final List<Setting<?>> OF_SESSIONS = List.of(COPY_PAGES, SLAB_BYTES, DRIVER_IDS_BYTES);
 
   private Settings() {}
 
