@@ -3,6 +3,7 @@ package dev.gemmgrid.cuda;
 import static dev.gemmgrid.cuda.Status.runtime;
 import static org.bytedeco.cuda.global.cudart.cudaDevAttrComputeCapabilityMajor;
 import static org.bytedeco.cuda.global.cudart.cudaDevAttrComputeCapabilityMinor;
+import static org.bytedeco.cuda.global.cudart.cudaDevAttrMultiProcessorCount;
 import static org.bytedeco.cuda.global.cudart.cudaDeviceGetAttribute;
 import static org.bytedeco.cuda.global.cudart.cudaDeviceGetStreamPriorityRange;
 import static org.bytedeco.cuda.global.cudart.cudaErrorMemoryAllocation;
@@ -44,11 +45,14 @@ record Context(Gpu gpu) {
     }
   }
 
-  /** As NVRTC names it, such as {@code sm_90}. */
-  String architecture() {
-    return "sm_"
-        + attribute(cudaDevAttrComputeCapabilityMajor)
+  /** The compute capability without its point, such as 90. */
+  int capability() {
+    return 10 * attribute(cudaDevAttrComputeCapabilityMajor)
         + attribute(cudaDevAttrComputeCapabilityMinor);
+  }
+
+  int sms() {
+    return attribute(cudaDevAttrMultiProcessorCount);
   }
 
   /** The address of new device memory, a multiple of 256. */
@@ -58,17 +62,21 @@ record Context(Gpu gpu) {
     int status = cudaMalloc(memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      throw new DeviceException(
-          String.format(
-              Locale.ROOT,
-              "Too little memory on GPU %d (%s): %,d bytes needed, %,d free",
-              gpu.ordinal(),
-              gpu.name(),
-              bytes,
-              freeBytes()));
+      throw tooLittleMemory(bytes);
     }
     runtime("cudaMalloc", status);
     return owner.own(memory, cudart::cudaFree).address();
+  }
+
+  DeviceException tooLittleMemory(long needed) {
+    return new DeviceException(
+        String.format(
+            Locale.ROOT,
+            "Too little memory on GPU %d (%s): %,d bytes needed, %,d free",
+            gpu.ordinal(),
+            gpu.name(),
+            needed,
+            freeBytes()));
   }
 
   /** The network's has priority, so that its small kernels need not wait for a GEMM to end. */

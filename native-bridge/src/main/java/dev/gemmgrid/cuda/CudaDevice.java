@@ -15,8 +15,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * A GPU. Between programs it keeps what is slow to set up (streams, cuBLASLt, pinned memory) and
- * next to none of the GPU's memory. Any thread may call it; a second program waits for the first.
+ * A GPU. Between programs it keeps what is slow to set up (streams, cuBLASLt, kernels, pinned
+ * memory). Any thread may call it; a second program waits for the first.
  */
 public final class CudaDevice implements Device {
   private static final int WARM_UP_SIZE = 256;
@@ -24,16 +24,12 @@ public final class CudaDevice implements Device {
 
   private final Handles handles;
   private final Engines engines;
-  private final int copyThreads;
-  private Staging staging;
   private boolean busy;
   private boolean closed;
 
   private CudaDevice(Gpu gpu, int copyThreads, Handles handles) {
     this.handles = handles;
-    this.copyThreads = copyThreads;
-    this.engines = Engines.start(new Context(gpu), handles);
-    this.staging = Staging.pin(context(), engines.streams(), CopyTuning.of(copyThreads));
+    this.engines = Engines.start(new Context(gpu), copyThreads, handles);
   }
 
   /**
@@ -43,6 +39,9 @@ public final class CudaDevice implements Device {
    * @param copyThreads the most threads that one upload or download uses
    */
   public static CudaDevice open(Gpu gpu, int copyThreads) {
+    if (copyThreads < 1) {
+      throw new IllegalArgumentException("Copies need at least one thread, not " + copyThreads);
+    }
     Gpus.requireAny();
     return Handles.build(handles -> new CudaDevice(gpu, copyThreads, handles));
   }
@@ -53,7 +52,7 @@ public final class CudaDevice implements Device {
     return Handles.build(
         owned -> {
           owned.own(this, CudaDevice::giveBack);
-          return new CudaWorkspace(engines, tunedStaging(), program, watch, owned);
+          return new CudaWorkspace(engines, program, watch, owned);
         });
   }
 
@@ -64,12 +63,18 @@ public final class CudaDevice implements Device {
 
   @Override
   public Retained retain(ElementType type, long cells) {
-    throw new UnsupportedOperationException("The GPU cannot retain memory");
+    requireOpen();
+    return engines.allocator().retain(Math.multiplyExact(cells, type.bytes()));
   }
 
   @Override
   public long freeBytes() {
-    return context().freeBytes();
+    return engines.allocator().freeBytes();
+  }
+
+  @Override
+  public long replays() {
+    return engines.graphs().replays();
   }
 
   /** Has cuBLASLt load its kernels, which takes most of a second, before a job needs them. */
@@ -91,7 +96,7 @@ public final class CudaDevice implements Device {
     }
   }
 
-  /** Frees everything, at once or when the program now running ends. */
+  /** Frees everything, retained memory too, at once or when the program now running ends. */
   @Override
   public synchronized void close() {
     if (!closed) {
@@ -104,20 +109,14 @@ public final class CudaDevice implements Device {
     return engines.context();
   }
 
-  private Staging tunedStaging() {
-    CopyTuning tuning = CopyTuning.of(copyThreads);
-    if (!tuning.equals(staging.tuning())) {
-      Staging outdated = staging;
-      staging = Staging.pin(context(), engines.streams(), tuning);
-      outdated.close();
-    }
-    return staging;
-  }
-
-  private synchronized boolean tryTake() {
+  private synchronized void requireOpen() {
     if (closed) {
       throw new DeviceException("The device " + name() + " has been closed");
     }
+  }
+
+  private synchronized boolean tryTake() {
+    requireOpen();
     boolean wasFree = !busy;
     busy = true;
     return wasFree;
@@ -131,7 +130,6 @@ public final class CudaDevice implements Device {
   private void freeIfUnused() {
     if (closed && !busy) {
       context().bindForCleanUp();
-      staging.close();
       handles.close();
     }
   }

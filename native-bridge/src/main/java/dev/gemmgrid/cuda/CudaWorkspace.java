@@ -6,9 +6,9 @@ import static org.bytedeco.cuda.global.cudart.cudaEventDefault;
 import static org.bytedeco.cuda.global.cudart.cudaEventElapsedTime;
 import static org.bytedeco.cuda.global.cudart.cudaEventQuery;
 import static org.bytedeco.cuda.global.cudart.cudaEventRecord;
-import static org.bytedeco.cuda.global.cudart.cudaMemsetAsync;
 import static org.bytedeco.cuda.global.cudart.cudaStreamWaitEvent;
 
+import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
@@ -17,8 +17,10 @@ import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.time.Duration;
+import java.util.List;
 import org.bytedeco.cuda.cudart.CUevent_st;
 import org.bytedeco.cuda.cudart.CUstream_st;
+import org.jspecify.annotations.Nullable;
 
 /** One program's memory and events. It borrows all else from the device. */
 final class CudaWorkspace implements Workspace {
@@ -30,16 +32,37 @@ final class CudaWorkspace implements Workspace {
   private final Staging staging;
   private final Watch watch;
   private final Handles handles;
+  private final Hints hints;
+  private final CopyTables tables;
   private final DeviceMemory memory;
+  private final Launches launches;
   private boolean closed;
 
-  CudaWorkspace(Engines engines, Staging staging, Program program, Watch watch, Handles handles) {
+  CudaWorkspace(Engines engines, Program program, Watch watch, Handles handles) {
     this.engines = engines;
     this.context = engines.context();
-    this.staging = staging;
+    this.staging = engines.staging();
     this.watch = watch;
     this.handles = handles;
-    this.memory = new DeviceMemory(context, program, handles);
+    this.hints = program.hints();
+    handles.own(engines.graphs(), Graphs::endProgram);
+    this.tables = new CopyTables(program);
+    this.memory = new DeviceMemory(program, tables.view().buffer(), engines.allocator(), handles);
+    this.launches = new Launches(program, engines, memory, tables, watch);
+    if (!tables.view().isEmpty()) {
+      upload(tables.view(), tables.contents());
+      watch.await("the device", record(Lane.UPLOAD)::reached);
+    }
+  }
+
+  /** The memory that NCCL should have registered before it starts an operation. */
+  List<Allocation> toRegisterFor(Op.Communication op) {
+    return hints.registerBuffers() ? memory.allocationsOf(List.of(op)) : List.of();
+  }
+
+  /** Runs once the GPU is at rest, and before the memory is freed. */
+  void atClose(Runnable release) {
+    handles.own(release, Runnable::run);
   }
 
   long address(View view) {
@@ -64,36 +87,46 @@ final class CudaWorkspace implements Workspace {
 
   @Override
   public void gemm(Op.Gemm op) {
-    context.bind();
-    engines.matmul().run(op, memory);
+    enqueue(op);
   }
 
   @Override
   public void zero(Op.Zero op) {
-    context.bind();
-    runtime(
-        "cudaMemsetAsync",
-        cudaMemsetAsync(
-            Pointers.at(address(op.target())), 0, op.target().bytes(), stream(op.lane())));
+    enqueue(op);
   }
 
   @Override
   public void copy(Op.Copy op) {
-    throw new UnsupportedOperationException("The GPU cannot run " + op);
+    enqueue(op);
   }
 
   @Override
   public void finish(Op.Finish op) {
-    throw new UnsupportedOperationException("The GPU cannot run " + op);
+    enqueue(op);
   }
 
   @Override
   public void peak(Op.Peak op) {
-    throw new UnsupportedOperationException("The GPU cannot run " + op);
+    enqueue(op);
   }
 
   @Override
-  public void checkOverflow() {}
+  public @Nullable Replay replayOf(int firstStep, List<Op> ops) {
+    Lane lane = ops.get(0).lane();
+    var stretch =
+        new Graphs.Stretch(
+            lane, firstStep, ops.stream().map(launches::of).toList(), memory.allocationsOf(ops));
+    return engines
+        .graphs()
+        .find(stretch)
+        .<Replay>map(graph -> () -> replay(graph, lane))
+        .orElse(null);
+  }
+
+  @Override
+  public void checkOverflow() {
+    download(tables.overflow(), (first, bytes) -> tables.checkOverflow(bytes));
+  }
 
   @Override
   public Event record(Lane lane) {
@@ -120,6 +153,16 @@ final class CudaWorkspace implements Workspace {
     // The program's own watch may have failed, and would then not wait at all.
     new Watch(DRAIN_DEADLINE, () -> {}).await("the GPU to end its work", engines.streams()::idle);
     handles.close();
+  }
+
+  private void enqueue(Op op) {
+    context.bind();
+    launches.of(op).forEach(launch -> launch.enqueue(stream(op.lane())));
+  }
+
+  private List<Event> replay(Graphs.Graph graph, Lane lane) {
+    engines.graphs().launch(graph, stream(lane));
+    return graph.joints().stream().<Event>map(CudaEvent::new).toList();
   }
 
   private final class CudaEvent implements Event {

@@ -1,31 +1,63 @@
 package dev.gemmgrid.cuda;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Retained;
 import dev.gemmgrid.program.View;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The buffers of one program, side by side in one allocation. */
+/** Where the buffers of one program are: side by side in one allocation, unless retained. */
 final class DeviceMemory {
   /** What cudaMalloc gives, and the most that any cuBLASLt kernel asks for. */
   static final int ALIGNMENT = 256;
 
   private final Map<Buffer, Long> offsets = new HashMap<>();
-  private final long base;
+  private final Allocation block;
 
-  DeviceMemory(Context context, Program program, Handles owner) {
+  DeviceMemory(Program program, Buffer tables, Allocator allocator, Handles owner) {
     long bytes = 0;
-    for (Buffer buffer : program.buffers()) {
-      long offset = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-      offsets.put(buffer, offset);
-      bytes = offset + buffer.bytes();
+    for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
+      if (buffer.retained() instanceof Allocation retained) {
+        if (retained.isClosed()) {
+          throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
+        }
+        Objects.checkFromIndexSize(0, buffer.bytes(), retained.bytes());
+      } else {
+        long offset = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        offsets.put(buffer, offset);
+        bytes = offset + buffer.bytes();
+      }
     }
-    base = bytes == 0 ? 0 : context.allocate(bytes, owner);
+    block = allocator.lend(bytes, program, owner);
+  }
+
+  /** The allocations that some operations touch. */
+  List<Allocation> allocationsOf(List<Op> ops) {
+    return ops.stream()
+        .flatMap(op -> Stream.concat(op.reads().stream(), op.writes().stream()))
+        .map(this::allocationOf)
+        .distinct()
+        .toList();
   }
 
   long address(View view) {
-    return base + Objects.requireNonNull(offsets.get(view.buffer())) + view.byteOffset();
+    long offset =
+        view.buffer().retained() == null ? Objects.requireNonNull(offsets.get(view.buffer())) : 0;
+    return allocationOf(view).address() + offset + view.byteOffset();
+  }
+
+  long addressOrZero(@Nullable View view) {
+    return view == null ? 0 : address(view);
+  }
+
+  private Allocation allocationOf(View view) {
+    Retained retained = view.buffer().retained();
+    return retained == null ? block : (Allocation) retained;
   }
 }

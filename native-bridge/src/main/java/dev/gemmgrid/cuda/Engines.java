@@ -1,11 +1,23 @@
 package dev.gemmgrid.cuda;
 
-import dev.gemmgrid.program.Lane;
-
 /** What a device sets up once and lends to one workspace after another. */
-record Engines(Context context, Streams streams, Matmul matmul) {
-  static Engines start(Context context, Handles owner) {
+record Engines(
+    Context context,
+    Streams streams,
+    Staging staging,
+    Allocator allocator,
+    Matmul matmul,
+    Kernels kernels,
+    Graphs graphs) {
+  static Engines start(Context context, int copyThreads, Handles owner) {
     var streams = new Streams(context, owner);
-    return new Engines(context, streams, new Matmul(context, streams.of(Lane.MATH), owner));
+    return new Engines(
+        context,
+        streams,
+        Staging.pin(context, streams, copyThreads, owner),
+        owner.own(new Allocator(context), Allocator::close),
+        new Matmul(context, owner),
+        new Kernels(context, owner),
+        owner.own(new Graphs(context), Graphs::close));
   }
 }

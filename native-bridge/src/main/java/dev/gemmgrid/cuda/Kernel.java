@@ -18,7 +18,10 @@ import dev.gemmgrid.program.DeviceException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.bytedeco.cuda.cudart.CUfunc_st;
 import org.bytedeco.cuda.cudart.CUmod_st;
 import org.bytedeco.cuda.cudart.CUstream_st;
@@ -35,18 +38,36 @@ import org.bytedeco.javacpp.SizeTPointer;
  * not PTX, which a driver older than NVRTC would refuse.
  */
 final class Kernel {
-  /** The size of a grid in blocks, or of a block in threads. */
-  record Extent(int x, int y) {}
+  static final int BLOCK_THREADS = 256;
+
+  /** NVRTC has no include path, so it is given these. */
+  private static final String[] HEADERS = {"tiles.cuh", "types.cuh"};
+
+  /** {@code arguments} are the fields of the kernel's one parameter. */
+  record Call(Kernel kernel, int blocks, List<Long> arguments) implements Launch {
+    @Override
+    public void enqueue(CUstream_st stream) {
+      try (var struct = new LongPointer(arguments.stream().mapToLong(Long::longValue).toArray());
+          var parameters = new PointerPointer<>(1)) {
+        parameters.put(0, struct);
+        driver(
+            "cuLaunchKernel",
+            cuLaunchKernel(
+                kernel.function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, parameters, null));
+      }
+    }
+  }
 
   private final CUfunc_st function = new CUfunc_st();
 
-  Kernel(String name, Context context, Handles owner) {
+  Kernel(String name, List<String> macros, Context context, Handles owner) {
     context.bind();
     var module = new CUmod_st();
     try (var scratch = new Handles()) {
       driver(
           "cuModuleLoadData",
-          cuModuleLoadData(module, compile(name + ".cu", context.architecture(), scratch)));
+          cuModuleLoadData(
+              module, compile(name + ".cu", macros, "sm_" + context.capability(), scratch)));
     } catch (LinkageError failure) {
       throw new DeviceException("NVRTC is not available: " + Diagnosis.ofLoading(failure), failure);
     }
@@ -54,36 +75,28 @@ final class Kernel {
     driver("cuModuleGetFunction", cuModuleGetFunction(function, module, name));
   }
 
-  /** Every parameter of the kernel must be a pointer or a 64-bit integer. */
-  void launch(Extent grid, Extent block, CUstream_st stream, long... arguments) {
-    try (var values = new LongPointer(arguments);
-        var addresses = new PointerPointer<>(arguments.length)) {
-      for (int i = 0; i < arguments.length; i++) {
-        addresses.put(i, Pointers.at(values.address() + (long) i * Long.BYTES));
-      }
-      driver(
-          "cuLaunchKernel",
-          cuLaunchKernel(
-              function, grid.x, grid.y, 1, block.x, block.y, 1, 0, stream, addresses, null));
-    }
-  }
-
-  private static BytePointer compile(String file, String architecture, Handles scratch) {
+  private static BytePointer compile(
+      String file, List<String> macros, String architecture, Handles scratch) {
     var program = new _nvrtcProgram();
-    PointerPointer<?> noHeaders = null;
+    String[] headerSources = Arrays.stream(HEADERS).map(Kernel::source).toArray(String[]::new);
     check(
         "nvrtcCreateProgram",
         nvrtcCreateProgram(
             program,
             scratch.own(new BytePointer(source(file))),
             scratch.own(new BytePointer(file)),
-            0,
-            noHeaders,
-            noHeaders));
+            HEADERS.length,
+            scratch.own(new PointerPointer<>(headerSources)),
+            scratch.own(new PointerPointer<>(HEADERS))));
     scratch.own(program, nvrtc::nvrtcDestroyProgram);
-    var options = scratch.own(new PointerPointer<>("--gpu-architecture=" + architecture));
+    String[] options =
+        Stream.concat(
+                Stream.of("--gpu-architecture=" + architecture, "--std=c++17"),
+                macros.stream().map(macro -> "-D" + macro))
+            .toArray(String[]::new);
     var size = scratch.own(new SizeTPointer(1));
-    if (nvrtcCompileProgram(program, 1, options) != NVRTC_SUCCESS) {
+    if (nvrtcCompileProgram(program, options.length, scratch.own(new PointerPointer<>(options)))
+        != NVRTC_SUCCESS) {
       check("nvrtcGetProgramLogSize", nvrtcGetProgramLogSize(program, size));
       var log = scratch.own(new BytePointer(size.get()));
       check("nvrtcGetProgramLog", nvrtcGetProgramLog(program, log));

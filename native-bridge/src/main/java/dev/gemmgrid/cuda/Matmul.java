@@ -4,19 +4,23 @@ import static dev.gemmgrid.cuda.Status.cublas;
 import static org.bytedeco.cuda.global.cublas.cublasLtCreate;
 import static org.bytedeco.cuda.global.cublas.cublasLtMatmul;
 
+import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Op;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.bytedeco.cuda.cublas.cublasLtContext;
 import org.bytedeco.cuda.cudart.CUstream_st;
 import org.bytedeco.cuda.global.cublas;
-import org.bytedeco.javacpp.DoublePointer;
-import org.bytedeco.javacpp.FloatPointer;
+import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.Pointer;
 
-/** GEMMs by cuBLASLt on one stream, from one thread at a time. */
+/** GEMMs by cuBLASLt on one stream at a time, from one thread at a time. */
 final class Matmul {
   /** What NVIDIA advises for Hopper and later; older GPUs use less of it. */
   private static final long WORKSPACE_BYTES = 32 << 20;
@@ -26,53 +30,121 @@ final class Matmul {
 
   private static final int CACHED_PLANS = 256;
 
-  private record Scalars(Pointer zero, Pointer one) {}
+  /** From alpha to beta, which cuBLASLt wants aligned in device memory. */
+  private static final int SCALAR_BYTES = 16;
 
-  private final CUstream_st stream;
-  private final cublasLtContext library = new cublasLtContext();
-  private final Pointer workspace;
-  private final Scalars floats;
-  private final Scalars doubles;
-  private final Map<MatmulPlan.Problem, MatmulPlan> plans =
-      new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
-
-  Matmul(Context context, CUstream_st stream, Handles owner) {
-    this.stream = stream;
-    workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
-    cublas("cublasLtCreate", cublasLtCreate(library));
-    owner.own(library, cublas::cublasLtDestroy);
-    floats =
-        new Scalars(
-            owner.own(new FloatPointer(1L).put(0f)), owner.own(new FloatPointer(1L).put(1f)));
-    doubles =
-        new Scalars(
-            owner.own(new DoublePointer(1L).put(0d)), owner.own(new DoublePointer(1L).put(1d)));
-    owner.own(plans, cached -> cached.values().forEach(MatmulPlan::close));
+  private record Call(Matmul matmul, Product product, Fusion fusion, MatmulPlan.Problem problem)
+      implements Launch {
+    @Override
+    public void enqueue(CUstream_st stream) {
+      matmul.launch(this, stream);
+    }
   }
 
-  void run(Op.Gemm op, DeviceMemory memory) {
-    Product.of(op, memory::address).forEachPiece(LARGEST_SIZE, this::launch);
+  private final Gpu gpu;
+  private final int capability;
+  private final cublasLtContext library = new cublasLtContext();
+  private final Pointer workspace;
+  private final long scalarsOnDevice;
+  private final BytePointer scalarsOnHost;
+  private final Map<MatmulPlan.Problem, Optional<MatmulPlan>> plans =
+      new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
+
+  Matmul(Context context, Handles owner) {
+    gpu = context.gpu();
+    capability = context.capability();
+    workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
+    scalarsOnDevice = context.allocate(2 * SCALAR_BYTES, owner);
+    scalarsOnHost = owner.own(new BytePointer(2 * SCALAR_BYTES));
+    cublas("cublasLtCreate", cublasLtCreate(library));
+    owner.own(library, cublas::cublasLtDestroy);
+    owner.own(plans, cached -> cached.values().forEach(plan -> plan.ifPresent(MatmulPlan::close)));
+  }
+
+  /**
+   * The product without its epilogue, in as many calls as its size takes.
+   *
+   * @param smTarget the SMs that cuBLASLt should plan for; 0 for all
+   */
+  List<Launch> plain(Op.Gemm op, DeviceMemory memory, int smTarget) {
+    requireSupport(op);
+    List<Launch> calls = new ArrayList<>();
+    Product.of(op, memory::address)
+        .forEachPiece(
+            LARGEST_SIZE, piece -> calls.add(call(piece, Fusion.none(piece), op.tf32(), smTarget)));
+    return calls;
+  }
+
+  /** A product that takes one call, with its epilogue, if cuBLASLt has a good kernel for both. */
+  Optional<Launch> fused(Op.Gemm op, Epilogue epilogue, DeviceMemory memory, int smTarget) {
+    return Fusion.of(op, epilogue, memory)
+        .map(fusion -> call(Product.of(op, memory::address), fusion, op.tf32(), smTarget))
+        .flatMap(call -> plan(call.problem).map(plan -> call));
+  }
+
+  /** Where a fused call with peaks reads its alpha, as a float. */
+  long alphaOnDevice() {
+    return scalarsOnDevice;
+  }
+
+  long betaOnDevice() {
+    return scalarsOnDevice + SCALAR_BYTES;
+  }
+
+  private Call call(Product product, Fusion fusion, boolean tf32, int smTarget) {
+    return new Call(this, product, fusion, MatmulPlan.Problem.of(product, fusion, tf32, smTarget));
+  }
+
+  private void requireSupport(Op.Gemm op) {
+    int needed =
+        switch (op.a().type()) {
+          case E4M3, E5M2 -> 89;
+          case BF16 -> 80;
+          case INT8 -> 61;
+          case FP32 -> op.tf32() ? 80 : 0;
+          default -> 0;
+        };
+    if (capability < needed) {
+      throw new DeviceException(
+          "Products in %s need a GPU of compute capability %s or later, and %s has %s. Choose another precision."
+              .formatted(
+                  op.tf32() ? "tf32" : op.a().type(),
+                  needed / 10.0,
+                  gpu.name(),
+                  capability / 10.0));
+    }
   }
 
   /** cuBLASLt is column-major and sees each matrix transposed, so it computes C' = B' A'. */
-  private void launch(Product product) {
-    MatmulPlan plan = plan(MatmulPlan.Problem.of(product));
-    Scalars scalars = product.c().type() == ElementType.FP64 ? doubles : floats;
-    Pointer c = Pointers.at(product.c().address());
+  private void launch(Call call, CUstream_st stream) {
+    Product product = call.product;
+    Fusion fusion = call.fusion;
+    MatmulPlan plan =
+        plan(call.problem)
+            .orElseThrow(
+                () ->
+                    new DeviceException(
+                        "cuBLASLt has no kernel on " + gpu.name() + " for " + call.problem));
+    if (fusion.bias() != 0) {
+      plan.setBias(fusion.bias());
+    }
+    putScalar(0, fusion.alpha(), product.c().type());
+    putScalar(SCALAR_BYTES, fusion.beta(), product.c().type());
+    long scalars = fusion.scalarsOnDevice() ? scalarsOnDevice : scalarsOnHost.address();
     cublas(
         "cublasLtMatmul",
         cublasLtMatmul(
             library,
             plan.operation(),
-            scalars.one,
+            Pointers.at(scalars),
             Pointers.at(product.b().address()),
             plan.b(),
             Pointers.at(product.a().address()),
             plan.a(),
-            product.accumulate() ? scalars.one : scalars.zero,
-            c,
+            Pointers.at(scalars + SCALAR_BYTES),
+            Pointers.at(fusion.addend()),
             plan.c(),
-            c,
+            Pointers.at(product.c().address()),
             plan.c(),
             plan.algorithm(),
             workspace,
@@ -80,13 +152,21 @@ final class Matmul {
             stream));
   }
 
-  private MatmulPlan plan(MatmulPlan.Problem problem) {
-    MatmulPlan plan =
+  private void putScalar(int offset, double value, ElementType type) {
+    switch (type) {
+      case FP64 -> scalarsOnHost.putDouble(offset, value);
+      case INT32 -> scalarsOnHost.putInt(offset, (int) value);
+      default -> scalarsOnHost.putFloat(offset, (float) value);
+    }
+  }
+
+  private Optional<MatmulPlan> plan(MatmulPlan.Problem problem) {
+    Optional<MatmulPlan> plan =
         plans.computeIfAbsent(
             problem, unused -> MatmulPlan.choose(library, problem, WORKSPACE_BYTES));
     if (plans.size() > CACHED_PLANS) {
-      Iterator<MatmulPlan> leastRecentFirst = plans.values().iterator();
-      leastRecentFirst.next().close();
+      Iterator<Optional<MatmulPlan>> leastRecentFirst = plans.values().iterator();
+      leastRecentFirst.next().ifPresent(MatmulPlan::close);
       leastRecentFirst.remove();
     }
     return plan;

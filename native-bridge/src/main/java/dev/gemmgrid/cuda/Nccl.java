@@ -4,11 +4,14 @@ import static org.bytedeco.cuda.global.nccl.ncclGetErrorString;
 import static org.bytedeco.cuda.global.nccl.ncclGetLastError;
 import static org.bytedeco.cuda.global.nccl.ncclGetVersion;
 import static org.bytedeco.cuda.global.nccl.ncclInProgress;
+import static org.bytedeco.cuda.global.nccl.ncclMemAlloc;
 import static org.bytedeco.cuda.global.nccl.ncclSuccess;
 
 import dev.gemmgrid.program.DeviceException;
 import java.util.Optional;
+import org.bytedeco.cuda.global.nccl;
 import org.bytedeco.cuda.nccl.ncclConfig_t;
+import org.bytedeco.javacpp.Pointer;
 
 /** The NCCL library: whether it is usable, its result codes and its configuration. */
 final class Nccl {
@@ -70,6 +73,16 @@ final class Nccl {
         .CTAPolicy(UNSET)
         .shrinkShare(UNSET)
         .nvlsCTAs(UNSET);
+  }
+
+  /** The address of new device memory of the kind that NCCL can register. */
+  static long allocate(Context context, long bytes, Handles owner) {
+    require();
+    if (bytes > context.freeBytes()) {
+      throw context.tooLittleMemory(bytes);
+    }
+    Pointer memory = Pointers.returnedBy(slot -> check("ncclMemAlloc", ncclMemAlloc(slot, bytes)));
+    return owner.own(memory, nccl::ncclMemFree).address();
   }
 
   static int version() {

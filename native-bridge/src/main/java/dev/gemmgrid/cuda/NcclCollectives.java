@@ -2,8 +2,10 @@ package dev.gemmgrid.cuda;
 
 import static org.bytedeco.cuda.global.nccl.NCCL_UNIQUE_ID_BYTES;
 import static org.bytedeco.cuda.global.nccl.ncclCommAbort;
+import static org.bytedeco.cuda.global.nccl.ncclCommDeregister;
 import static org.bytedeco.cuda.global.nccl.ncclCommGetAsyncError;
 import static org.bytedeco.cuda.global.nccl.ncclCommInitRankConfig;
+import static org.bytedeco.cuda.global.nccl.ncclCommRegister;
 import static org.bytedeco.cuda.global.nccl.ncclCommSplit;
 import static org.bytedeco.cuda.global.nccl.ncclGetUniqueId;
 import static org.bytedeco.cuda.global.nccl.ncclGroupEnd;
@@ -17,12 +19,15 @@ import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.bytedeco.cuda.nccl.ncclComm;
 import org.bytedeco.cuda.nccl.ncclConfig_t;
 import org.bytedeco.cuda.nccl.ncclUniqueId;
+import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.javacpp.PointerPointer;
 
 /**
@@ -49,12 +54,15 @@ public final class NcclCollectives implements Collectives {
     }
   }
 
+  private record Registration(Group group, Allocation memory) {}
+
   private final Handles handles = new Handles();
   private final Context context;
   private final int rank;
   private final ncclConfig_t config;
   private final Communicator everyone;
   private final Map<Shape, Communicator> subgroups = new HashMap<>();
+  private final Set<Registration> registrations = new HashSet<>();
   private boolean aborted;
 
   private NcclCollectives(Context context, int rank, int ranks, int maxCtas) {
@@ -182,7 +190,33 @@ public final class NcclCollectives implements Collectives {
     if (communicator == null || !communicator.group.equals(group)) {
       throw new IllegalStateException("Rank " + rank + " has not prepared " + group);
     }
+    for (Allocation memory : workspace.toRegisterFor(op)) {
+      registerIfNew(new Registration(communicator.group, memory), communicator.handle(), workspace);
+    }
     new NcclCall(communicator.handle(), workspace).enqueue(op);
+  }
+
+  /** It takes no other rank, so one that has no memory or never communicates is not missed. */
+  private void registerIfNew(
+      Registration registration, ncclComm communicator, CudaWorkspace workspace) {
+    Allocation memory = registration.memory;
+    if (memory.bytes() > 0 && !registrations.contains(registration)) {
+      var handle = new Pointer();
+      Nccl.check(
+          "ncclCommRegister",
+          ncclCommRegister(communicator, Pointers.at(memory.address()), memory.bytes(), handle));
+      registrations.add(registration);
+      workspace.atClose(() -> deregister(registration, communicator, handle));
+    }
+  }
+
+  /** An abort has dropped the registrations with their communicators. */
+  private synchronized void deregister(
+      Registration registration, ncclComm communicator, Pointer handle) {
+    registrations.remove(registration);
+    if (!aborted) {
+      ncclCommDeregister(communicator, handle);
+    }
   }
 
   /** Whether no call is going on in the background. Throws if one has failed. */

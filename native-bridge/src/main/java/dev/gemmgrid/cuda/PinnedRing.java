@@ -29,7 +29,10 @@ import org.bytedeco.javacpp.Pointer;
  * times faster than a core, so a copy is cut into one contiguous part a thread, and each thread
  * works on one of its two chunks while the GPU moves the other.
  */
-final class PinnedRing implements AutoCloseable {
+final class PinnedRing {
+  /** Smaller chunks spend their time in the driver, and larger ones overlap less. */
+  private static final int CHUNK_BYTES = 2 << 20;
+
   /** What a thread does with the bytes {@code from} to {@code to} of a copy. */
   private interface PartCopy {
     void run(ChunkPair chunks, long from, long to);
@@ -38,22 +41,15 @@ final class PinnedRing implements AutoCloseable {
   private final Handles handles;
   private final Context context;
   private final CUstream_st stream;
-  private final int chunkBytes;
   private final List<ChunkPair> pairs;
 
-  static PinnedRing pin(Context context, CUstream_st stream, int threads, int chunkBytes) {
-    return Handles.build(handles -> new PinnedRing(handles, context, stream, threads, chunkBytes));
-  }
-
-  private PinnedRing(
-      Handles handles, Context context, CUstream_st stream, int threads, int chunkBytes) {
+  PinnedRing(Context context, CUstream_st stream, int threads, Handles handles) {
     this.handles = handles;
     this.context = context;
     this.stream = stream;
-    this.chunkBytes = chunkBytes;
     context.bind();
     var pinned = new Pointer();
-    long pairBytes = 2L * chunkBytes;
+    long pairBytes = 2L * CHUNK_BYTES;
     runtime("cudaHostAlloc", cudaHostAlloc(pinned, threads * pairBytes, cudaHostAllocDefault));
     long base = handles.own(pinned, cudart::cudaFreeHost).address();
     this.pairs =
@@ -69,7 +65,7 @@ final class PinnedRing implements AutoCloseable {
         cellBytes,
         watch,
         (chunks, from, to) -> {
-          for (long at = from; at < to; at += chunkBytes) {
+          for (long at = from; at < to; at += CHUNK_BYTES) {
             Chunk chunk = chunks.next();
             chunk.awaitCopy(watch);
             reader.read(at / cellBytes, chunk.window(to - at));
@@ -85,9 +81,9 @@ final class PinnedRing implements AutoCloseable {
         watch,
         (chunks, from, to) -> {
           Chunk ahead = chunks.next().fetch(source + from, to - from);
-          for (long at = from; at < to; at += chunkBytes) {
+          for (long at = from; at < to; at += CHUNK_BYTES) {
             Chunk chunk = ahead;
-            long next = at + chunkBytes;
+            long next = at + CHUNK_BYTES;
             if (next < to) {
               ahead = chunks.next().fetch(source + next, to - next);
             }
@@ -97,16 +93,11 @@ final class PinnedRing implements AutoCloseable {
         });
   }
 
-  @Override
-  public void close() {
-    handles.close();
-  }
-
   private void shareOut(long cells, int cellBytes, Watch watch, PartCopy copy) {
     if (cells == 0) {
       return;
     }
-    int parts = (int) Math.max(1, Math.min(pairs.size(), cells * cellBytes / chunkBytes));
+    int parts = (int) Math.max(1, Math.min(pairs.size(), cells * cellBytes / CHUNK_BYTES));
     Workers.run(
         parts,
         watch,
@@ -125,7 +116,7 @@ final class PinnedRing implements AutoCloseable {
     private int turn;
 
     ChunkPair(long address) {
-      chunks = new Chunk[] {new Chunk(address), new Chunk(address + chunkBytes)};
+      chunks = new Chunk[] {new Chunk(address), new Chunk(address + CHUNK_BYTES)};
     }
 
     Chunk next() {
@@ -142,7 +133,7 @@ final class PinnedRing implements AutoCloseable {
 
     Chunk(long address) {
       this.address = address;
-      this.bytes = new BytePointer(Pointers.at(address)).capacity(chunkBytes).asByteBuffer();
+      this.bytes = new BytePointer(Pointers.at(address)).capacity(CHUNK_BYTES).asByteBuffer();
       this.copied = context.newEvent(cudaEventDisableTiming, handles);
     }
 
@@ -169,7 +160,7 @@ final class PinnedRing implements AutoCloseable {
     }
 
     private int fit(long remaining) {
-      return (int) Math.min(chunkBytes, remaining);
+      return (int) Math.min(CHUNK_BYTES, remaining);
     }
   }
 }

@@ -51,23 +51,30 @@ record Product(Block a, Block b, Block c, boolean accumulate) {
         op.accumulate());
   }
 
-  /** Halves this until no size or stride is over {@code limit}. The pieces must run in order. */
+  /**
+   * Cuts this in two until no size or stride is over {@code limit}. The pieces must run in order.
+   */
   void forEachPiece(long limit, Consumer<Product> action) {
     long m = c.down.size;
     long n = c.across.size;
     long k = a.across.size;
     if (a.down.exceeds(limit) || c.down.exceeds(limit)) {
-      rows(0, m / 2).forEachPiece(limit, action);
-      rows(m / 2, m).forEachPiece(limit, action);
+      rows(0, cut(m)).forEachPiece(limit, action);
+      rows(cut(m), m).forEachPiece(limit, action);
     } else if (b.across.exceeds(limit)) {
-      cols(0, n / 2).forEachPiece(limit, action);
-      cols(n / 2, n).forEachPiece(limit, action);
+      cols(0, cut(n)).forEachPiece(limit, action);
+      cols(cut(n), n).forEachPiece(limit, action);
     } else if (a.across.exceeds(limit) || b.down.exceeds(limit)) {
-      terms(0, k / 2).forEachPiece(limit, action);
-      terms(k / 2, k).forEachPiece(limit, action);
+      terms(0, cut(k)).forEachPiece(limit, action);
+      terms(cut(k), k).forEachPiece(limit, action);
     } else {
       action.accept(this);
     }
+  }
+
+  /** A power of two, so that both pieces keep the alignment that 8-bit types need. */
+  private static long cut(long size) {
+    return Long.highestOneBit(size - 1);
   }
 
   private Product rows(long from, long to) {

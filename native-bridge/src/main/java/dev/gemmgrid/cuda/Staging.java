@@ -3,32 +3,14 @@ package dev.gemmgrid.cuda;
 import dev.gemmgrid.program.Lane;
 
 /** A pinned ring each way, so that uploads and downloads never wait for each other. */
-record Staging(CopyTuning tuning, PinnedRing uploads, PinnedRing downloads, Handles handles)
-    implements AutoCloseable {
-  static Staging pin(Context context, Streams streams, CopyTuning tuning) {
-    return Handles.build(
-        handles ->
-            new Staging(
-                tuning,
-                handles.own(
-                    PinnedRing.pin(
-                        context,
-                        streams.of(Lane.UPLOAD),
-                        tuning.uploadThreads(),
-                        tuning.chunkBytes()),
-                    PinnedRing::close),
-                handles.own(
-                    PinnedRing.pin(
-                        context,
-                        streams.of(Lane.DOWNLOAD),
-                        tuning.downloadThreads(),
-                        tuning.chunkBytes()),
-                    PinnedRing::close),
-                handles));
-  }
+record Staging(PinnedRing uploads, PinnedRing downloads) {
+  /** More threads than this only compete for the bus. */
+  private static final int MOST_THREADS = 16;
 
-  @Override
-  public void close() {
-    handles.close();
+  static Staging pin(Context context, Streams streams, int copyThreads, Handles owner) {
+    int threads = Math.min(copyThreads, MOST_THREADS);
+    return new Staging(
+        new PinnedRing(context, streams.of(Lane.UPLOAD), threads, owner),
+        new PinnedRing(context, streams.of(Lane.DOWNLOAD), threads, owner));
   }
 }

@@ -84,21 +84,54 @@ public final class Runner {
       collectives.prepare(program.groups(), watch);
     }
     Queue<Event> inFlight = new ArrayDeque<>();
-    for (int number = 0; number < program.steps().size(); number++) {
-      Program.Step step = program.steps().get(number);
-      if (step.op().lane() == lane) {
-        drain(inFlight, STEPS_IN_FLIGHT - 1);
-        for (int earlier : step.waits()) {
-          watch.await("the other ranks or the device", () -> ends.get(earlier) != null);
-          workspace.await(lane, ends.get(earlier));
+    for (List<Integer> stretch : Stretches.of(program, lane)) {
+      if (!replay(stretch, inFlight)) {
+        for (int number : stretch) {
+          begin(number, inFlight);
+          start(op(number));
+          end(number, inFlight);
         }
-        begins.set(number, workspace.record(lane));
-        start(step.op());
-        ends.set(number, workspace.record(lane));
-        inFlight.add(ends.get(number));
       }
     }
     drain(inFlight, 0);
+  }
+
+  private boolean replay(List<Integer> stretch, Queue<Event> inFlight) {
+    int first = stretch.get(0);
+    Workspace.Replay replay =
+        Stretches.mayReplay(program, op(first))
+            ? workspace.replayOf(first, stretch.stream().map(this::op).toList())
+            : null;
+    if (replay == null) {
+      return false;
+    }
+    begin(first, inFlight);
+    List<Event> joints = replay.start();
+    for (int joint = 0; joint < joints.size(); joint++) {
+      ends.set(stretch.get(joint), joints.get(joint));
+      begins.set(stretch.get(joint + 1), joints.get(joint));
+    }
+    end(stretch.get(stretch.size() - 1), inFlight);
+    return true;
+  }
+
+  private void begin(int number, Queue<Event> inFlight) {
+    Lane lane = op(number).lane();
+    drain(inFlight, STEPS_IN_FLIGHT - 1);
+    for (int earlier : program.steps().get(number).waits()) {
+      watch.await("the other ranks or the device", () -> ends.get(earlier) != null);
+      workspace.await(lane, ends.get(earlier));
+    }
+    begins.set(number, workspace.record(lane));
+  }
+
+  private void end(int number, Queue<Event> inFlight) {
+    ends.set(number, workspace.record(op(number).lane()));
+    inFlight.add(ends.get(number));
+  }
+
+  private Op op(int number) {
+    return program.steps().get(number).op();
   }
 
   private void drain(Queue<Event> inFlight, int keep) {

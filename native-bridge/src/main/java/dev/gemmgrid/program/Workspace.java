@@ -1,5 +1,8 @@
 package dev.gemmgrid.program;
 
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The memory and lanes of one program on one device. Each lane is driven by one thread of its own.
  * A call may return before its operation ends, but a lane's operations take effect in order.
@@ -12,6 +15,12 @@ public interface Workspace extends AutoCloseable {
 
     /** The device's time between two reached events, of any lanes. */
     double secondsSince(Event earlier);
+  }
+
+  /** Consecutive operations of one lane, ready to start as one. */
+  interface Replay {
+    /** Returns the events between the operations, which serve only for their times. */
+    List<Event> start();
   }
 
   /** Returns once {@code cells} has been read in full. */
@@ -29,6 +38,14 @@ public interface Workspace extends AutoCloseable {
   void finish(Op.Finish op);
 
   void peak(Op.Peak op);
+
+  /**
+   * Under {@link Hints#replayGraphs}: a stand-in for operations that need only the device, if an
+   * earlier program had the same from the same step on. With null, they are started one by one.
+   */
+  default @Nullable Replay replayOf(int firstStep, List<Op> ops) {
+    return null;
+  }
 
   /** Once all steps have ended: throws the {@link OverflowException} of any copy that has not. */
   void checkOverflow();
