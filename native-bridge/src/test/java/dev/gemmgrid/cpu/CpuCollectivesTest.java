@@ -96,7 +96,7 @@ class CpuCollectivesTest {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(names = {"FP32", "FP64"})
   void roundedSumsHaveTheSameBitsOnAllRanksAndInAllRuns(ElementType type) {
     List<Matrix> results = new ArrayList<>();
     for (int run = 0; run < 3; run++) {
@@ -110,6 +110,21 @@ class CpuCollectivesTest {
               }));
     }
     results.forEach(result -> assertSameCells(results.get(0), result));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void movesEveryTypeAtItsOwnWidth(ElementType type) {
+    List<Matrix> results =
+        onRanks(
+            2,
+            (rank, script) -> {
+              View data = script.upload(Matrix.random(7, 3, type, rank), type);
+              script.add(new Op.Broadcast(Group.everyone(2), rank, 1, data));
+              return data;
+            });
+    results.forEach(result -> assertSameCells(Matrix.random(7, 3, type, 1), result));
+    assertEquals(7 * 3 * type.bytes(), network.largestMessage());
   }
 
   @Test

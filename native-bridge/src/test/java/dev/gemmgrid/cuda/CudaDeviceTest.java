@@ -6,15 +6,22 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceContract;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Epilogue;
+import dev.gemmgrid.program.Hints;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Matrix;
 import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.Script;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Workspace;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,20 +34,64 @@ class CudaDeviceTest extends DeviceContract {
     return CudaDevice.open(Gpus.visible().get(0), THREADS);
   }
 
+  @Override
+  protected boolean hasGraphs() {
+    return true;
+  }
+
+  @Test
+  void givesUpTheMemoryKeptForReplaysWhenItIsNeeded() {
+    long mostOfIt = device.freeBytes() * 2 / 3;
+    var script = new Script(new Hints(0, false, true));
+    script.add(new Op.Zero(Script.view(ElementType.INT8, 1, mostOfIt)));
+    script.runOn(device);
+    assertTrue(device.freeBytes() > mostOfIt);
+    device.retain(ElementType.INT8, mostOfIt);
+    assertTrue(device.freeBytes() < mostOfIt);
+  }
+
+  @Test
+  void convertsCellsBeyond32Bits() {
+    assumeTrue(device.freeBytes() > 35e9, "The GPU has too little memory");
+    var script = new Script();
+    View source = withCorners(script, 65_537, 65_539, 2, -3);
+    View peak = Script.view(ElementType.FP64, 1, 1);
+    View target =
+        Script.view(ElementType.E4M3, /* rows= */ source.cols(), /* cols= */ source.rows());
+    script.add(
+        new Op.Finish(
+            Lane.MATH, source, new Epilogue(2, List.of(), null, 0, null, Activation.NONE, null)));
+    script.add(new Op.Peak(Lane.MATH, source, peak));
+    script.add(
+        new Op.Copy(
+            Lane.MATH,
+            source,
+            Indices.range(0, source.rows()),
+            Indices.range(0, source.cols()),
+            new Scale(12, peak),
+            new Op.Placement.Transposed(),
+            target,
+            ""));
+    Matrix first = script.download(cell(target, 0));
+    Matrix last = script.download(cell(target, target.cells() - 1));
+    script.runOn(device);
+    assertEquals(List.of(8.0, -12.0), List.of(first.get(0, 0), last.get(0, 0)));
+  }
+
   @Test
   void freesAProgramsMemoryAtItsEnd() {
-    long mostOfIt = ((CudaDevice) device).freeBytes() * 2 / 3;
+    long mostOfIt = device.freeBytes() * 2 / 3;
     var script = new Script();
     script.add(new Op.Zero(Script.view(ElementType.FP64, 1, mostOfIt / Double.BYTES)));
     script.runOn(device);
-    assertTrue(((CudaDevice) device).freeBytes() > mostOfIt);
+    assertTrue(device.freeBytes() > mostOfIt);
   }
 
   /** All is zero but the first and last cells of A and of B, so only C's corners are not. */
   @ParameterizedTest
   @CsvSource({"2147483653, 2, 2", "2, 2147483653, 2", "2, 2, 2147483653"})
   void multipliesSizesBeyond32Bits(long m, long n, long k) {
-    assumeTrue(((CudaDevice) device).freeBytes() > 35e9, "The GPU has too little memory");
+    assumeTrue(device.freeBytes() > 35e9, "The GPU has too little memory");
     for (boolean transpose : new boolean[] {false, true}) {
       var script = new Script();
       View a = withCorners(script, transpose ? k : m, transpose ? m : k, 2, 3);

@@ -1,5 +1,7 @@
 package dev.gemmgrid.program;
 
+import static dev.gemmgrid.program.ElementType.BF16;
+import static dev.gemmgrid.program.ElementType.FP16;
 import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertProduct;
@@ -18,6 +20,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -47,9 +50,51 @@ public abstract class DeviceContract {
     }
   }
 
+  /** Whether it replays programs under {@link Hints#replayGraphs}. */
+  protected boolean hasGraphs() {
+    return false;
+  }
+
+  @Nested
+  class Copies extends CopyContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
+  class Precisions extends PrecisionContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
+  class Epilogues extends EpilogueContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
+  class Reuse extends ReuseContract {
+    @Override
+    Device device() {
+      return device;
+    }
+
+    @Override
+    boolean hasGraphs() {
+      return DeviceContract.this.hasGraphs();
+    }
+  }
+
   /** Chunks are a power of two in size, and these cover those of every device. */
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(names = {"FP64", "FP32"})
   void copiesRoundTripAroundTheEdgesOfChunks(ElementType type) {
     for (int bytes :
         new int[] {8, 1 << 18, 1 << 19, 1 << 20, 1 << 21, 1 << 22, 1 << 23, THREADS << 23}) {
@@ -65,7 +110,7 @@ public abstract class DeviceContract {
 
   static List<Arguments> typesAndTranspositions() {
     List<Arguments> cases = new ArrayList<>();
-    for (ElementType type : ElementType.values()) {
+    for (ElementType type : List.of(FP64, FP32, BF16, FP16)) {
       for (int bits = 0; bits < 4; bits++) {
         cases.add(arguments(type, bits / 2 == 1, bits % 2 == 1));
       }
@@ -90,11 +135,11 @@ public abstract class DeviceContract {
       for (boolean accumulate : new boolean[] {false, true}) {
         Matrix a = Matrix.random(size[0], size[2], type, 1);
         Matrix b = Matrix.random(size[2], size[1], type, 2);
-        Matrix old = Matrix.random(size[0], size[1], type, 3);
+        Matrix old = Matrix.random(size[0], size[1], sumsOf(type), 3);
         var script = new Script();
         View left = script.upload(a.transposedIf(transposeA), type);
         View right = script.upload(b.transposedIf(transposeB), type);
-        View c = script.upload(old, type);
+        View c = script.upload(old, sumsOf(type));
         script.add(new Op.Gemm(left, transposeA, right, transposeB, c, accumulate));
         Matrix product = script.download(c);
         script.runOn(device);
@@ -120,7 +165,7 @@ public abstract class DeviceContract {
       View right =
           script.upload(
               b.transposedIf(transposeB), new Buffer("b", type).view(offsets[1], size, size));
-      Buffer result = script.upload(filled(1, cells + 8, 7), type).buffer();
+      Buffer result = script.upload(filled(1, cells + 8, 7), sumsOf(type)).buffer();
       View c = result.view(offsets[2], size, size);
       script.add(new Op.Gemm(left, transposeA, right, transposeB, c, false));
       Matrix product = script.download(c);
@@ -134,7 +179,7 @@ public abstract class DeviceContract {
 
   /** The old C is all NaN, and must not show. */
   @ParameterizedTest
-  @CsvSource({"FP32, 7", "FP64, 7", "FP32, 131", "FP64, 131"})
+  @CsvSource({"FP32, 7", "FP64, 7", "FP32, 131", "FP64, 131", "BF16, 128", "FP16, 131"})
   void propagatesNanAndInfinityEvenThroughZeros(ElementType type, int size) {
     Matrix a = Matrix.random(size, size, type, 6);
     Matrix b = Matrix.random(size, size, type, 7);
@@ -147,7 +192,7 @@ public abstract class DeviceContract {
     b.cells()[4 * size + 3] = Double.NaN;
     b.cells()[5 * size + 4] = Double.NEGATIVE_INFINITY;
     var script = new Script();
-    View c = script.upload(filled(size, size, Double.NaN), type);
+    View c = script.upload(filled(size, size, Double.NaN), sumsOf(type));
     script.add(new Op.Gemm(script.upload(a, type), false, script.upload(b, type), false, c, false));
     Matrix product = script.download(c);
     script.runOn(device);
@@ -185,11 +230,11 @@ public abstract class DeviceContract {
   @EnumSource
   void zeroesOnlyItsView(ElementType type) {
     var script = new Script();
-    View all = script.upload(filled(7, 3, Double.NaN), type);
+    View all = script.upload(filled(7, 3, -7), type);
     script.add(new Op.Zero(all.rows(1, 4)));
     Matrix result = script.download(all);
     script.runOn(device);
-    assertSameCells(Matrix.of(7, 3, (row, col) -> row >= 1 && row < 5 ? 0 : Double.NaN), result);
+    assertSameCells(Matrix.of(7, 3, (row, col) -> row >= 1 && row < 5 ? 0 : -7), result);
   }
 
   @ParameterizedTest
@@ -212,7 +257,7 @@ public abstract class DeviceContract {
     var script = new Script();
     View all = script.upload(filled(rows.length + 2, cols, 7), type);
     script.add(
-        new Op.GatherRows(script.upload(source, type), builder.build(), all.rows(1, rows.length)));
+        Programs.gather(script.upload(source, type), builder.build(), all.rows(1, rows.length)));
     Matrix result = script.download(all);
     script.runOn(device);
     Matrix.Formula gathered =
@@ -241,7 +286,7 @@ public abstract class DeviceContract {
     for (int panel = 0; panel < 20; panel++) {
       long slot = (long) panel % depth * rows;
       script.upload(Matrix.random(rows, cols, FP64, panel), uploaded.rows(slot, rows));
-      script.add(new Op.GatherRows(uploaded.rows(slot, rows), rotation, gathered.rows(slot, rows)));
+      script.add(Programs.gather(uploaded.rows(slot, rows), rotation, gathered.rows(slot, rows)));
       script.add(
           new Op.Gemm(
               gathered.rows(slot, rows), false, twice, false, multiplied.rows(slot, rows), false));
@@ -331,6 +376,10 @@ public abstract class DeviceContract {
         message.matches("Too little memory .*: 8,000,000,000,000 bytes needed, [\\d,]+ free"),
         message);
     zeroesOnlyItsView(FP64);
+  }
+
+  private static ElementType sumsOf(ElementType operands) {
+    return operands == FP64 ? FP64 : FP32;
   }
 
   private static Matrix filled(int rows, int cols, double value) {

@@ -1,6 +1,8 @@
 package dev.gemmgrid.program;
 
+import java.util.Arrays;
 import java.util.Random;
+import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
 
 /** A row-major matrix for tests. Its cells are doubles, whatever the type on the device. */
@@ -18,11 +20,16 @@ public final class Matrix {
   /** Signed cells that {@code type} holds exactly, and that use all of its bits. */
   public static Matrix random(int rows, int cols, ElementType type, long seed) {
     var random = new Random(seed);
+    boolean whole = type == ElementType.INT8 || type == ElementType.INT32;
     return of(
         rows,
         cols,
         (row, col) ->
-            type == ElementType.FP32 ? (float) random.nextGaussian() : random.nextGaussian());
+            Rounding.round(type, whole ? random.nextInt(255) - 127 : random.nextGaussian()));
+  }
+
+  public static Matrix row(double... cells) {
+    return new Matrix(1, cells.length, cells);
   }
 
   public interface Formula {
@@ -53,6 +60,10 @@ public final class Matrix {
 
   public double get(int row, int col) {
     return cells[row * cols + col];
+  }
+
+  public Matrix map(DoubleUnaryOperator function) {
+    return new Matrix(rows, cols, Arrays.stream(cells).map(function).toArray());
   }
 
   public Matrix transposedIf(boolean transpose) {

@@ -12,9 +12,10 @@ public final class MatrixAssertions {
   }
 
   /**
-   * Asserts that {@code actual} is {@code start + a b}. A sum of n terms in any order, at unit
-   * roundoff u, is off by at most n u / (1 - n u) times the sum of their magnitudes. The reference
-   * adds an error of the same form, and what is not finite must match exactly.
+   * Asserts that {@code actual} is {@code start + a b}, for operands of a type. A sum of n terms in
+   * any order, at unit roundoff u, is off by at most n u / (1 - n u) times the sum of their
+   * magnitudes. The reference adds an error of the same form, and what is not finite must match
+   * exactly.
    */
   public static void assertProduct(
       Matrix start, Matrix a, Matrix b, ElementType type, Matrix actual) {
@@ -42,7 +43,16 @@ public final class MatrixAssertions {
   }
 
   private static double gamma(int terms, ElementType type) {
-    double roundoff = (type == ElementType.FP32 ? Math.ulp(1f) : Math.ulp(1d)) / 2;
-    return terms * roundoff / (1 - terms * roundoff);
+    double roundoff =
+        switch (type) {
+          case FP64 -> 0x1p-53;
+          case FP32 -> 0x1p-24;
+          // Tensor cores cut their FP32 sums off, where other units round them.
+          case BF16, FP16, E4M3, E5M2 -> 0x1p-23;
+          case INT8, INT32 -> 0;
+        };
+    // Hopper keeps 13 bits of fraction within a short run of FP8 products.
+    double shortRuns = type == ElementType.E4M3 || type == ElementType.E5M2 ? 16 * 0x1p-13 : 0;
+    return shortRuns + terms * roundoff / (1 - terms * roundoff);
   }
 }

@@ -2,12 +2,18 @@ package dev.gemmgrid.program;
 
 import java.util.List;
 
-/** Short ways to write programs that are only analysed, never run. */
+/** Short ways to write programs. */
 final class Programs {
   private Programs() {}
 
   static View square() {
     return Script.view(ElementType.FP64, 10, 10);
+  }
+
+  /** Spreads the operations that may run on any lane over all of them. */
+  static Lane laneInTurn(int turn) {
+    List<Lane> lanes = List.of(Lane.values());
+    return lanes.get(turn % lanes.size());
   }
 
   static Op upload(View target) {
@@ -17,11 +23,24 @@ final class Programs {
 
   static Op download(View source) {
     return new Op.Download(
-        source, Indices.range(0, source.rows()), Indices.range(0, source.cols()));
+        0, source, Indices.range(0, source.rows()), Indices.range(0, source.cols()));
   }
 
   static Op squareInto(View a, View c) {
     return new Op.Gemm(a, false, a, false, c, false);
+  }
+
+  static Op gather(View source, Indices rows, View target) {
+    Indices cols = Indices.range(0, source.cols());
+    return new Op.Copy(
+        Lane.NETWORK,
+        source,
+        rows,
+        cols,
+        Scale.NONE,
+        new Op.Placement.Straight(),
+        target,
+        Script.MATRIX);
   }
 
   static Op send(int peer, View view) {

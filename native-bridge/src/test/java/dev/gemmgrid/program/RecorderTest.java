@@ -57,7 +57,7 @@ class RecorderTest {
               case 0 -> upload(one);
               case 1 -> download(one);
               case 2 -> new Op.Zero(one);
-              case 3 -> new Op.GatherRows(one, Indices.range(0, rows), other);
+              case 3 -> Programs.gather(one, Indices.range(0, rows), other);
               default -> new Op.Gemm(one, false, all.rows(0, 1), false, other, true);
             });
       }

@@ -8,12 +8,24 @@ import java.util.List;
 
 /** A program under test, and the in-memory host that feeds it and keeps what it downloads. */
 public final class Script implements Host {
+  /** What an overflow calls the source of a conversion. */
+  static final String MATRIX = "the test's matrix";
+
   /** No test's result is this, so a cell that was never downloaded shows. */
   private static final double UNWRITTEN = -12345.678;
 
   private final Recorder recorder = new Recorder();
   private final List<Matrix> operands = new ArrayList<>();
   private final IdentityHashMap<Op.Download, Matrix> results = new IdentityHashMap<>();
+  private final Hints hints;
+
+  public Script() {
+    this(Hints.NONE);
+  }
+
+  public Script(Hints hints) {
+    this.hints = hints;
+  }
 
   /** A watch whose deadline only a hang reaches. */
   public static Watch patientWatch() {
@@ -37,10 +49,26 @@ public final class Script implements Host {
 
   /** The matrix that a run will fill. */
   public Matrix download(View source) {
-    var op = new Op.Download(source, all(source.rows()), all(source.cols()));
+    var op = new Op.Download(0, source, all(source.rows()), all(source.cols()));
     add(op);
     results.put(op, Matrix.of((int) source.rows(), (int) source.cols(), (row, col) -> UNWRITTEN));
     return results.get(op);
+  }
+
+  /** Copies all of a view into a new one. */
+  public View convert(View source, Scale scale, ElementType type) {
+    View target = view(type, source.rows(), source.cols());
+    add(
+        new Op.Copy(
+            Lane.MATH,
+            source,
+            all(source.rows()),
+            all(source.cols()),
+            scale,
+            new Op.Placement.Straight(),
+            target,
+            MATRIX));
+    return target;
   }
 
   public void add(Op op) {
@@ -52,7 +80,7 @@ public final class Script implements Host {
   }
 
   public Program program() {
-    return recorder.program();
+    return recorder.program().with(hints);
   }
 
   public Timeline runOn(Device device) {
@@ -74,17 +102,29 @@ public final class Script implements Host {
     double[] cells = results.get(op).cells();
     return (first, chunk) -> {
       for (int cell = (int) first; chunk.hasRemaining(); cell++) {
-        cells[cell] = op.source().type() == ElementType.FP32 ? chunk.getFloat() : chunk.getDouble();
+        cells[cell] = get(chunk, op.source().type());
       }
     };
   }
 
   private static void put(ByteBuffer chunk, ElementType type, double value) {
-    if (type == ElementType.FP32) {
-      chunk.putFloat((float) value);
-    } else {
-      chunk.putDouble(value);
+    switch (type) {
+      case FP64 -> chunk.putDouble(value);
+      case FP32 -> chunk.putFloat((float) value);
+      case INT32 -> chunk.putInt((int) value);
+      case BF16, FP16 -> chunk.putShort((short) NarrowTypes.encode(type, value));
+      case E4M3, E5M2, INT8 -> chunk.put((byte) NarrowTypes.encode(type, value));
     }
+  }
+
+  private static double get(ByteBuffer chunk, ElementType type) {
+    return switch (type) {
+      case FP64 -> chunk.getDouble();
+      case FP32 -> chunk.getFloat();
+      case INT32 -> chunk.getInt();
+      case BF16, FP16 -> NarrowTypes.decode(type, chunk.getShort());
+      case E4M3, E5M2, INT8 -> NarrowTypes.decode(type, chunk.get());
+    };
   }
 
   private static Indices all(long size) {

@@ -40,7 +40,9 @@ class SimulatorTest {
         Simulator.run(
             List.of(recorded(upload(a), squareInto(a, c), send(1, c)), recorded(receive(0, c))),
             SPEEDS);
-    assertEquals(List.of(new Timeline.Span(Lane.NETWORK, 3, 7.5)), timelines.get(1).spans());
+    assertEquals(
+        List.of(new Timeline.Span(Lane.NETWORK, "Exchange", c.bytes(), 3, 7.5)),
+        timelines.get(1).spans());
     assertEquals(7.5, timelines.get(0).seconds());
   }
 

@@ -1,0 +1,217 @@
+package dev.gemmgrid.program;
+
+import static dev.gemmgrid.program.ElementType.BF16;
+import static dev.gemmgrid.program.ElementType.FP16;
+import static dev.gemmgrid.program.ElementType.FP32;
+import static dev.gemmgrid.program.ElementType.FP64;
+import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every device must do across programs: with retained memory, and with hints. */
+abstract class ReuseContract {
+  private static final int SIZE = 64;
+  private static final Hints REPLAY = new Hints(0, false, true);
+
+  abstract Device device();
+
+  abstract boolean hasGraphs();
+
+  @ParameterizedTest
+  @EnumSource
+  void retainedCellsOutliveOtherPrograms(ElementType type) {
+    Matrix matrix = Matrix.random(31, 37, type, 1);
+    try (Retained retained = device().retain(type, 5 + 31 * 37)) {
+      var writer = new Script();
+      writer.upload(matrix, Buffer.over(retained, "kept", type).view(5, 31, 37));
+      writer.runOn(device());
+      var other = new Script();
+      other.add(new Op.Zero(Script.view(FP64, 100, 100)));
+      other.runOn(device());
+      var reader = new Script();
+      Matrix back = reader.download(Buffer.over(retained, "again", type).view(5, 31, 37));
+      reader.runOn(device());
+      assertSameCells(matrix, back);
+    }
+  }
+
+  @Test
+  void retainedMemoryIsNotFreeUntilAnyThreadClosesIt() {
+    int bytes = 32 << 20;
+    long before = device().freeBytes();
+    Retained retained = device().retain(BF16, bytes / 2);
+    assertEquals(before - bytes, device().freeBytes());
+    CompletableFuture.runAsync(retained::close).join();
+    retained.close();
+    assertEquals(before, device().freeBytes());
+  }
+
+  @Test
+  void refusesABufferOverTooFewOrFreedCells() {
+    Retained retained = device().retain(FP32, 0);
+    var empty = new Script();
+    empty.add(new Op.Zero(Buffer.over(retained, "empty", FP32).view(0, 0, 3)));
+    assertEquals(1, empty.runOn(device()).spans().size());
+    var tooLarge = new Script();
+    tooLarge.add(new Op.Zero(Buffer.over(retained, "large", FP32).view(0, 1, 1)));
+    assertThrows(IndexOutOfBoundsException.class, () -> tooLarge.runOn(device()));
+    retained.close();
+    assertEquals(
+        "The memory under buffer empty has been freed",
+        assertThrows(IllegalStateException.class, () -> empty.runOn(device())).getMessage());
+  }
+
+  @Test
+  void namesTheBytesThatItCannotRetain() {
+    String message =
+        assertThrows(DeviceException.class, () -> device().retain(BF16, 4_000_000_000_000L))
+            .getMessage();
+    assertTrue(
+        message.matches("Too little memory .*: 8,000,000,000,000 bytes needed, [\\d,]+ free"),
+        message);
+  }
+
+  /** Each run has other cells and another order of rows, which a stale replay would miss. */
+  @ParameterizedTest
+  @CsvSource({
+    "0, false, false",
+    "16, false, false",
+    "9999, false, false",
+    "0, true, false",
+    "0, false, true",
+    "8, true, true"
+  })
+  void hintsLeaveResultsAlone(int collectiveSms, boolean register, boolean replay) {
+    for (int run = 0; run < 4; run++) {
+      long before = device().replays();
+      runLayers(new Hints(collectiveSms, register, replay), run, 2);
+      assertEquals(replay && hasGraphs() && run > 0, device().replays() > before);
+    }
+  }
+
+  @Test
+  void doesNotReplayAnotherProgramsScalars() {
+    for (int run = 0; run < 6; run++) {
+      runLayers(REPLAY, run, 1 + run % 2);
+    }
+    runLayers(Hints.NONE, 0, 1);
+    runLayers(REPLAY, 1, 1);
+  }
+
+  @Test
+  void reportsAnOverflowInAReplay() {
+    for (double cell : new double[] {1, 2, 1e9, 3}) {
+      var script = new Script(REPLAY);
+      Matrix result =
+          script.download(script.convert(script.upload(Matrix.row(cell), FP64), Scale.NONE, FP16));
+      if (cell > FP16.largest()) {
+        assertThrows(OverflowException.class, () -> script.runOn(device()));
+      } else {
+        script.runOn(device());
+        assertSameCells(Matrix.row(cell), result);
+      }
+    }
+  }
+
+  @Test
+  void replaysOnRetainedCellsOnlyWhileTheyLast() {
+    for (int round = 0; round < 2; round++) {
+      try (Retained retained = device().retain(FP64, 1)) {
+        for (int run = 0; run < 3; run++) {
+          long before = device().replays();
+          var script = new Script(REPLAY);
+          View cell =
+              script.upload(Matrix.row(run), Buffer.over(retained, "cell", FP64).view(0, 1, 1));
+          Matrix result = script.download(script.convert(cell, Scale.NONE, FP64));
+          script.runOn(device());
+          assertSameCells(Matrix.row(run), result);
+          assertEquals(hasGraphs() && run > 0 ? 1 : 0, device().replays() - before);
+        }
+      }
+    }
+  }
+
+  @Test
+  void replaysOnlyAsManyStretchesAsItKeeps() {
+    for (int run = 0; run < 2; run++) {
+      var script = new Script(REPLAY);
+      View cell = script.upload(Matrix.row(run), FP64);
+      List<Matrix> results =
+          Stream.generate(() -> script.download(script.convert(cell, Scale.NONE, FP64)))
+              .limit(1100)
+              .toList();
+      script.runOn(device());
+      for (Matrix result : results) {
+        assertSameCells(Matrix.row(run), result);
+      }
+    }
+    assertEquals(hasGraphs() ? 1024 : 0, device().replays());
+    // A full cache makes room, so the third run of another program is a replay again.
+    for (int run = 0; run < 3; run++) {
+      runLayers(REPLAY, run, 1);
+    }
+    assertEquals(hasGraphs(), device().replays() > 1024);
+  }
+
+  /** Every kind of device step, in small whole numbers so that the result is exact. */
+  private void runLayers(Hints hints, int seed, double alpha) {
+    var random = new Random(seed);
+    Matrix input = Matrix.of(SIZE, SIZE, (row, col) -> row + col == 0 ? 8 : random.nextInt(15) - 7);
+    Matrix bias = Matrix.of(1, SIZE, (row, col) -> random.nextInt(15) - 7);
+    int shift = 1 + seed;
+    Indices rotation = new Indices.Builder().addRun(shift, SIZE - shift).addRun(0, shift).build();
+    var script = new Script(hints);
+    View identity = script.upload(Matrix.of(SIZE, SIZE, (row, col) -> row == col ? 1 : 0), BF16);
+    View biasRow = script.upload(bias, FP32);
+    View source = script.upload(input, FP64);
+    View peak = Script.view(FP64, 1, 1);
+    View narrow = Script.view(BF16, SIZE, SIZE);
+    View sums = Script.view(FP32, SIZE, SIZE);
+    script.add(new Op.Peak(Lane.MATH, source, peak));
+    script.add(
+        new Op.Copy(
+            Lane.MATH,
+            source,
+            rotation,
+            Indices.range(0, SIZE),
+            new Scale(1, peak),
+            new Op.Placement.Transposed(),
+            narrow,
+            ""));
+    script.add(new Op.Zero(sums));
+    var relu = new Epilogue(alpha, List.of(peak), null, 0, biasRow, Activation.RELU, null);
+    script.add(new Op.Gemm(narrow, true, identity, false, sums, true, false, relu));
+    script.add(
+        new Op.Finish(
+            Lane.MATH, sums, new Epilogue(3, List.of(), null, 0, biasRow, Activation.NONE, null)));
+    Matrix result = script.download(script.convert(sums, Scale.NONE, FP32));
+    Timeline timeline = script.runOn(device());
+
+    assertSameCells(
+        Matrix.of(
+            SIZE,
+            SIZE,
+            (row, col) ->
+                3 * Math.max(0, alpha * input.get((row + shift) % SIZE, col) + bias.get(0, col))
+                    + bias.get(0, col)),
+        result);
+    assertEquals(script.program().steps().size(), timeline.spans().size());
+    double previous = 0;
+    for (Timeline.Span span : timeline.spans()) {
+      if (span.lane() == Lane.MATH) {
+        assertTrue(previous <= span.begin() && span.begin() <= span.end(), timeline::toString);
+        previous = span.begin();
+      }
+    }
+  }
+}
