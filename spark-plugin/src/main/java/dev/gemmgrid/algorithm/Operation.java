@@ -49,6 +49,11 @@ public record Operation(
     return Stream.of(result, preActivation).filter(Objects::nonNull);
   }
 
+  /** All that it reads or writes. */
+  public Stream<Matrix> matrices() {
+    return Stream.concat(operands().map(Operand::matrix), results());
+  }
+
   /** The right operand of a product. */
   Operand right() {
     return Objects.requireNonNull(b);

@@ -4,10 +4,10 @@ import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Program;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of one job, in order, each with its plan. A rank runs them as one program. */
@@ -45,8 +45,7 @@ public record Schedule(List<Step> steps) implements Serializable {
   public List<Matrix> matrices() {
     Map<Integer, Matrix> byId = new LinkedHashMap<>();
     for (Step step : steps) {
-      Stream.concat(step.operation.operands().map(Operand::matrix), step.operation.results())
-          .forEach(matrix -> byId.putIfAbsent(matrix.id(), matrix));
+      step.operation.matrices().forEach(matrix -> byId.putIfAbsent(matrix.id(), matrix));
     }
     return List.copyOf(byId.values());
   }
@@ -86,12 +85,13 @@ public record Schedule(List<Step> steps) implements Serializable {
     };
   }
 
-  /** The number of the last step that reads a matrix, or -1. */
-  int lastUse(int matrix) {
-    int last = steps.size() - 1;
-    while (last >= 0
-        && steps.get(last).operation.operands().noneMatch(o -> o.matrix().id() == matrix)) {
-      last--;
+  /** For each matrix that operations read, the number of the last that does. */
+  public static Map<Integer, Integer> lastUses(List<Operation> operations) {
+    Map<Integer, Integer> last = new HashMap<>();
+    for (int number = 0; number < operations.size(); number++) {
+      for (Operand operand : operations.get(number).operands().toList()) {
+        last.put(operand.matrix().id(), number);
+      }
     }
     return last;
   }

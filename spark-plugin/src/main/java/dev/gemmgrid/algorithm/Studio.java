@@ -33,7 +33,7 @@ final class Studio {
   final int rank;
   final int ranks;
   final Recorder recorder = new Recorder();
-  private final Schedule schedule;
+  private final Map<Integer, Integer> lastUses;
   private final Schedule.Places places;
   private final Map<String, Buffer> buffers = new HashMap<>();
   private final Map<Integer, Holders> resultHolders = new HashMap<>();
@@ -42,7 +42,8 @@ final class Studio {
   private final List<Buffer> vacant = new ArrayList<>();
 
   Studio(Schedule schedule, int rank, Schedule.Places places) {
-    this.schedule = schedule;
+    this.lastUses =
+        Schedule.lastUses(schedule.steps().stream().map(Schedule.Step::operation).toList());
     this.rank = rank;
     this.ranks = schedule.ranks();
     this.places = places;
@@ -79,7 +80,7 @@ final class Studio {
     }
     Indices rows = concat(loop.storedRows(rank));
     Buffer buffer = places.retain(result, rows);
-    if (schedule.lastUse(result.id()) >= 0) {
+    if (lastUses.containsKey(result.id())) {
       resultHolders.put(
           result.id(),
           Holders.of(IntStream.range(0, ranks).mapToObj(r -> concat(loop.storedRows(r))).toList()));
@@ -95,7 +96,7 @@ final class Studio {
   void freeAfter(int step) {
     results.forEach(
         (id, resident) -> {
-          if (resident.all.buffer().retained() == null && schedule.lastUse(id) == step) {
+          if (resident.all.buffer().retained() == null && lastUses.getOrDefault(id, -1) == step) {
             vacant.add(resident.all.buffer());
           }
         });

@@ -12,8 +12,6 @@ import java.util.List;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.parquet.hadoop.ParquetFileReader;
-import org.apache.parquet.hadoop.metadata.BlockMetaData;
-import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 
@@ -22,7 +20,7 @@ import org.apache.parquet.hadoop.util.HadoopInputFile;
  *
  * @param indexColumns those that hold a pandas index
  */
-record ParquetFooter(long valuesPerRow, List<String> indexColumns) {
+record ParquetFooter(List<String> indexColumns) {
 
   static ParquetFooter read(Location location) throws IOException {
     FileStatus file = largestFile(location);
@@ -36,12 +34,6 @@ record ParquetFooter(long valuesPerRow, List<String> indexColumns) {
               .formatted(location.name(), file.getPath().getName()),
           e);
     }
-    long rows = 0;
-    long values = 0;
-    for (BlockMetaData group : footer.getBlocks()) {
-      rows += group.getRowCount();
-      values += group.getColumns().stream().mapToLong(ColumnChunkMetaData::getValueCount).sum();
-    }
     List<String> indexColumns = new ArrayList<>();
     String pandas = footer.getFileMetaData().getKeyValueMetaData().get("pandas");
     if (pandas != null) {
@@ -52,7 +44,7 @@ record ParquetFooter(long valuesPerRow, List<String> indexColumns) {
         }
       }
     }
-    return new ParquetFooter(Math.max(1, values / Math.max(1, rows)), indexColumns);
+    return new ParquetFooter(indexColumns);
   }
 
   /** Of the first folder that has data files. Spark too skips names that start with _ or a dot. */

@@ -13,6 +13,9 @@ import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Stored;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +28,7 @@ final class Evaluation {
 
   private final List<Node> roots;
   private final Application application;
+  private final List<Lease> interim = new ArrayList<>();
   private double budget = Double.MAX_VALUE;
 
   private Evaluation(List<Node> roots) {
@@ -35,7 +39,14 @@ final class Evaluation {
   /** The roots' sources must be packed. */
   static void compute(List<? extends Node> roots) {
     List<Node> distinct = roots.stream().distinct().map(Node.class::cast).toList();
-    Node.exclusively(distinct, () -> new Evaluation(distinct).run());
+    // Only the last is locked, since the others may have to wait for nodes that come after them.
+    Node last = Collections.max(distinct, Comparator.comparingLong(node -> node.number));
+    var evaluation = new Evaluation(distinct);
+    try {
+      Node.exclusively(List.of(last), evaluation::run);
+    } finally {
+      evaluation.interim.forEach(Lease::close);
+    }
   }
 
   private void run() {
@@ -81,6 +92,7 @@ final class Evaluation {
       if (missing.isEmpty()) {
         return planning;
       }
+      missing.forEach(node -> interim.add(new Lease(node)));
       missing.forEach(Node::stored);
     }
   }

@@ -72,8 +72,7 @@ final class Graph {
     }
     OperationNode operation =
         written instanceof ProductNode product
-            ? Chains.cheapest(
-                product,
+            ? product.cheapest(
                 inner ->
                     !inner.isStored()
                         && !shared.contains(inner)

@@ -83,8 +83,12 @@ abstract class OperationNode extends Node {
     return Objects.requireNonNull(outcome);
   }
 
-  /** Takes what a job made for it. */
-  final void complete(Stored stored, Expression.Run run) {
+  /** Takes what a job made for it, unless another thread's job was first. */
+  final synchronized void complete(Stored stored, Expression.Run run) {
+    if (outcome != null) {
+      stored.store().evict();
+      return;
+    }
     outcome = new Outcome(stored, run);
     // Ids that stayed in an operand's shuffle are the result's ids too.
     if (!(frame().rows().labels() instanceof ShuffledIds)) {

@@ -10,10 +10,12 @@ import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Cluster;
 import dev.gemmgrid.runtime.rank.Lineup;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** A job's plan for the cluster as it is now. */
 public final class Planning {
@@ -84,21 +86,15 @@ public final class Planning {
   private static double peakBytes(Compiler compiled, boolean withPersisted) {
     List<Operation> operations = compiled.steps.stream().map(Compiler.Step::operation).toList();
     double[] live = new double[operations.size()];
-    List<Integer> counted = new ArrayList<>();
+    Map<Integer, Integer> lastUses = Schedule.lastUses(operations);
+    Set<Integer> counted = new HashSet<>();
     for (int step = 0; step < live.length; step++) {
-      Operation operation = operations.get(step);
-      for (Matrix matrix :
-          Stream.concat(operation.operands().map(Operand::matrix), operation.results()).toList()) {
+      for (Matrix matrix : operations.get(step).matrices().toList()) {
         boolean persisted = compiled.nodes.get(matrix.id()).persistence() != null;
-        if (matrix.onDevices() && (withPersisted || !persisted) && !counted.contains(matrix.id())) {
-          counted.add(matrix.id());
-          for (int during = persisted ? 0 : step; during < live.length; during++) {
-            boolean needed =
-                operations.stream()
-                    .skip(during)
-                    .flatMap(Operation::operands)
-                    .anyMatch(o -> o.matrix().id() == matrix.id());
-            live[during] += persisted || needed ? matrix.bytes() : 0;
+        if (matrix.onDevices() && (withPersisted || !persisted) && counted.add(matrix.id())) {
+          int last = persisted ? live.length - 1 : lastUses.getOrDefault(matrix.id(), step);
+          for (int during = persisted ? 0 : step; during <= last; during++) {
+            live[during] += matrix.bytes();
           }
         }
       }

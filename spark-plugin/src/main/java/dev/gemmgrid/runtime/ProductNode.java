@@ -6,11 +6,13 @@ import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.program.ElementType;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A product. */
 final class ProductNode extends OperationNode {
   private @Nullable Pairing pairing;
+  private @Nullable ProductNode cheapest;
 
   ProductNode(Expression left, Expression right, Options options) {
     super(List.of(left, right), options);
@@ -26,6 +28,14 @@ final class ProductNode extends OperationNode {
   Pairing pairing() {
     frame();
     return Objects.requireNonNull(pairing);
+  }
+
+  /** Itself, or its like with better brackets. Settled once, since its parts may get computed. */
+  synchronized ProductNode cheapest(Predicate<Node> mayDissolve) {
+    if (cheapest == null) {
+      cheapest = Chains.cheapest(this, mayDissolve);
+    }
+    return cheapest;
   }
 
   Arithmetic arithmetic() {

@@ -91,13 +91,6 @@ class ParquetFileTest extends FileTestBase {
   }
 
   @Test
-  void theFooterTellsHowWideRowsAre() throws IOException {
-    SPARK.sql("select array_repeat(1d, 16384) as x").write().parquet(path("wide.parquet"));
-    assertEquals(
-        16384, ParquetFooter.read(Location.of(SPARK, path("wide.parquet"))).valuesPerRow());
-  }
-
-  @Test
   void saysWhenAFileIsNotParquet() throws IOException {
     save("t.parquet", "1,2\n3,4\n5,6\n7,8\n");
     assertEquals(

@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.runtime.spark.Blocks;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,6 +16,10 @@ import org.slf4j.LoggerFactory;
 /** What the driver keeps for a Spark application, from its first product to its end. */
 public final class Application {
   private static final Logger LOG = LoggerFactory.getLogger(Application.class);
+  private static final List<String> SECURITY_SETTINGS =
+      List.of("spark.authenticate", "spark.network.crypto.enabled", "spark.ssl.rpc.enabled");
+  private static final String UNSECURED =
+      "gemmgrid: Spark's authentication and encryption do not cover NCCL's traffic between GPUs.";
   private static final Map<SparkContext, Application> RUNNING = new HashMap<>();
 
   final SparkContext context;
@@ -67,13 +72,21 @@ public final class Application {
     return cluster;
   }
 
-  /** Logs, once for each, why a product runs on other devices than the user may expect. */
+  /** Logs, once for each, what the user may not expect of the devices that a job runs on. */
   public void announce(Lineup lineup) {
     if (lineup.fallbackReason() != null && announced.add(lineup.fallbackReason())) {
       LOG.warn("gemmgrid runs on the CPU: {}", lineup.fallbackReason());
     }
     if (lineup.note() != null && announced.add(lineup.note())) {
       LOG.warn("gemmgrid: {}", lineup.note());
+    }
+    boolean secured =
+        SECURITY_SETTINGS.stream().anyMatch(key -> context.conf().getBoolean(key, false));
+    if (secured
+        && lineup.backend() == Backend.CUDA
+        && lineup.seats().size() > 1
+        && announced.add(UNSECURED)) {
+      LOG.warn(UNSECURED);
     }
   }
 
