@@ -1,13 +1,17 @@
 package dev.gemmgrid;
 
+import dev.gemmgrid.algorithm.Forecast;
 import dev.gemmgrid.algorithm.Plan;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Timeline;
 import dev.gemmgrid.runtime.Expression;
 import dev.gemmgrid.runtime.job.RankStats;
+import dev.gemmgrid.tools.Trace;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What ran in the job that first computed a matrix. It is immutable. Of a job with several
@@ -17,6 +21,8 @@ public final class ProductReport {
   private final Expression.Run run;
 
   private final long bootstraps;
+
+  private @Nullable List<Timeline> forecast;
 
   ProductReport(Expression.Run run, long bootstraps) {
     this.run = run;
@@ -77,7 +83,30 @@ public final class ProductReport {
 
   /** What each rank did, in order. */
   public List<Rank> perRank() {
-    return run.ranks().stream().map(Rank::new).toList();
+    return run.ranks().stream().map(stats -> new Rank(this, stats)).toList();
+  }
+
+  /** {@link Rank#hiddenShare}, of all ranks together. */
+  public double hiddenShare() {
+    return Timeline.hiddenShare(timelines(), Timeline.TRANSFERS);
+  }
+
+  /**
+   * Writes when each step ran, as a trace for Perfetto or Chrome, with a process for each rank and
+   * a track for each lane. Each rank's time counts from its own start.
+   *
+   * @param path on any of Hadoop's file systems; a file that is there is replaced
+   */
+  public void writeTrace(String path) {
+    run.planning()
+        .document(path)
+        .write(
+            new Trace(
+                timelines(),
+                rank ->
+                    run.ranks().get(rank).device()
+                        + " of executor "
+                        + run.ranks().get(rank).executorId()));
   }
 
   @Override
@@ -90,6 +119,17 @@ public final class ProductReport {
         ranks(),
         device(),
         perRank().stream().mapToDouble(Rank::seconds).max().orElse(0));
+  }
+
+  private List<Timeline> timelines() {
+    return run.ranks().stream().map(RankStats::timeline).toList();
+  }
+
+  private synchronized List<Timeline> forecast() {
+    if (forecast == null) {
+      forecast = Forecast.of(run.planning().schedule(), run.planning().speeds());
+    }
+    return forecast;
   }
 
   private Plan plan() {
@@ -106,9 +146,11 @@ public final class ProductReport {
 
   /** One rank's work. Its lanes run side by side, and are timed by the device. */
   public static final class Rank {
+    private final ProductReport report;
     private final RankStats stats;
 
-    private Rank(RankStats stats) {
+    private Rank(ProductReport report, RankStats stats) {
+      this.report = report;
       this.stats = stats;
     }
 
@@ -120,6 +162,22 @@ public final class ProductReport {
     /** The time from the operands' slabs to the result's. */
     public double seconds() {
       return stats.seconds();
+    }
+
+    /**
+     * What the cost model makes of {@link #seconds}: a simulation of the job, with its operands in
+     * equal shares and persisted ones on the devices. The first call runs it, for all ranks.
+     */
+    public double predictedSeconds() {
+      return report.forecast().get(stats.rank()).seconds();
+    }
+
+    /**
+     * Of the time in which it uploaded, communicated or downloaded, the share in which its math
+     * lane was busy too, from 0 to 1. It is 1 if nothing was moved.
+     */
+    public double hiddenShare() {
+      return Timeline.hiddenShare(List.of(stats.timeline()), Timeline.TRANSFERS);
     }
 
     /** How long the math lane was busy. */

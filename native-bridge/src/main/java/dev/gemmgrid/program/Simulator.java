@@ -2,13 +2,14 @@ package dev.gemmgrid.program;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.EnumMap;
-import java.util.LinkedHashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
-import java.util.Set;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,11 +44,11 @@ public final class Simulator {
     while (moved) {
       moved = false;
       for (int rank = 0; rank < ranks.size(); rank++) {
-        for (Lane lane : Lane.values()) {
-          while (advance(rank, lane)) {
-            moved = true;
-          }
-        }
+        moved |= runOwnSteps(rank);
+      }
+      var waiting = new BitSet();
+      for (int rank = 0; rank < ranks.size(); rank++) {
+        moved |= communicate(rank, waiting);
       }
     }
     List<String> stuck = new ArrayList<>();
@@ -63,56 +64,91 @@ public final class Simulator {
     return ranks.stream().map(rank -> new Timeline(List.of(rank.spans))).toList();
   }
 
-  private boolean advance(int rank, Lane lane) {
-    Set<Integer> party = new LinkedHashSet<>(List.of(rank));
-    Queue<Integer> unvisited = new ArrayDeque<>(party);
+  /** Runs all that a rank can do without the others. */
+  private boolean runOwnSteps(int number) {
+    Rank rank = ranks.get(number);
+    boolean moved = false;
+    for (Lane lane : Lane.values()) {
+      for (Op op = rank.ready(lane);
+          op != null && !(op instanceof Op.Communication);
+          op = rank.ready(lane)) {
+        rank.finish(lane, rank.earliestBegin(lane), speeds, number);
+        moved = true;
+      }
+    }
+    return moved;
+  }
+
+  /**
+   * Runs a rank's next communication, if all that it is joined to have reached it. If not, those
+   * that have are marked as waiting, so that a round looks at no party twice.
+   */
+  private boolean communicate(int rank, BitSet waiting) {
+    if (waiting.get(rank)) {
+      return false;
+    }
+    var party = new BitSet();
+    party.set(rank);
+    Queue<Integer> unvisited = new ArrayDeque<>(List.of(rank));
     double begin = 0;
     while (!unvisited.isEmpty()) {
       int member = unvisited.remove();
-      Op op = ranks.get(member).ready(lane);
-      if (op == null) {
+      Call call = ranks.get(member).call();
+      if (call == null) {
         return false;
       }
-      for (int peer : peers(op).toArray()) {
-        if (!matches(op, member, ranks.get(peer).ready(lane), peer)) {
+      for (int peer : call.peers) {
+        if (waiting.get(peer) || !call.matches(member, ranks.get(peer).call(), peer)) {
+          waiting.or(party);
           return false;
         }
-        if (party.add(peer)) {
+        if (!party.get(peer)) {
+          party.set(peer);
           unvisited.add(peer);
         }
       }
-      begin = Math.max(begin, ranks.get(member).earliestBegin(lane));
+      begin = Math.max(begin, ranks.get(member).earliestBegin(Lane.NETWORK));
     }
-    for (int member : party) {
-      ranks.get(member).finish(lane, begin, speeds, member);
+    for (int member : party.stream().toArray()) {
+      ranks.get(member).finish(Lane.NETWORK, begin, speeds, member);
     }
     return true;
   }
 
-  private static IntStream peers(Op op) {
-    if (op instanceof Op.Exchange exchange) {
-      return IntStream.concat(
-          exchange.sends().stream().mapToInt(Op.Message::peer),
-          exchange.receives().stream().mapToInt(Op.Message::peer));
-    }
-    return op instanceof Op.Collective collective ? collective.group().ranks() : IntStream.empty();
-  }
+  /** A communication that a rank has reached, indexed by its peers. */
+  private static final class Call {
+    private final Op.Communication op;
+    private final Map<Integer, Long> sent = new HashMap<>();
+    private final Map<Integer, Long> received = new HashMap<>();
+    private final int[] peers;
 
-  private static boolean matches(Op mine, int me, @Nullable Op theirs, int peer) {
-    if (mine instanceof Op.Exchange a && theirs instanceof Op.Exchange b) {
-      return bytesFor(a.sends(), peer) == bytesFor(b.receives(), me)
-          && bytesFor(a.receives(), peer) == bytesFor(b.sends(), me);
+    Call(Op.Communication op) {
+      this.op = op;
+      if (op instanceof Op.Exchange exchange) {
+        exchange.sends().forEach(m -> sent.merge(m.peer(), m.view().bytes(), Long::sum));
+        exchange.receives().forEach(m -> received.merge(m.peer(), m.view().bytes(), Long::sum));
+        peers =
+            Stream.concat(sent.keySet().stream(), received.keySet().stream())
+                .mapToInt(peer -> peer)
+                .toArray();
+      } else {
+        peers = ((Op.Collective) op).group().ranks().toArray();
+      }
     }
-    return mine instanceof Op.Collective a
-        && theirs instanceof Op.Collective b
-        && a.getClass() == b.getClass()
-        && a.group().equals(b.group())
-        && a.data().bytes() == b.data().bytes()
-        && !(a instanceof Op.Broadcast x && b instanceof Op.Broadcast y && x.root() != y.root());
-  }
 
-  private static long bytesFor(List<Op.Message> messages, int peer) {
-    return messages.stream().filter(m -> m.peer() == peer).mapToLong(m -> m.view().bytes()).sum();
+    boolean matches(int me, @Nullable Call theirs, int peer) {
+      if (theirs == null || op.getClass() != theirs.op.getClass()) {
+        return false;
+      } else if (op instanceof Op.Collective a && theirs.op instanceof Op.Collective b) {
+        return a.group().equals(b.group())
+            && a.data().bytes() == b.data().bytes()
+            && !(a instanceof Op.Broadcast x
+                && b instanceof Op.Broadcast y
+                && x.root() != y.root());
+      }
+      return Objects.equals(sent.get(peer), theirs.received.get(me))
+          && Objects.equals(received.get(peer), theirs.sent.get(me));
+    }
   }
 
   private static final class Rank {
@@ -120,6 +156,7 @@ public final class Simulator {
     private final Timeline.Span[] spans;
     private final Map<Lane, Queue<Integer>> queues = new EnumMap<>(Lane.class);
     private final Map<Lane, Double> freeAt = new EnumMap<>(Lane.class);
+    private @Nullable Call call;
 
     Rank(Program program) {
       this.program = program;
@@ -146,6 +183,14 @@ public final class Simulator {
       return ready ? op(queue(lane).element()) : null;
     }
 
+    /** The communication that the network lane is ready for, if any. */
+    @Nullable Call call() {
+      if (call == null && ready(Lane.NETWORK) instanceof Op.Communication next) {
+        call = new Call(next);
+      }
+      return call;
+    }
+
     double earliestBegin(Lane lane) {
       return program.steps().get(queue(lane).element()).waits().stream()
           .mapToDouble(wait -> spans[wait].end())
@@ -156,6 +201,9 @@ public final class Simulator {
       int step = queue(lane).remove();
       spans[step] = Timeline.Span.of(op(step), begin, begin + speeds.seconds(op(step), rank));
       freeAt.put(lane, spans[step].end());
+      if (lane == Lane.NETWORK) {
+        call = null;
+      }
     }
   }
 }

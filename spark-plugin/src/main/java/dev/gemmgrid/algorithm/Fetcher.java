@@ -117,10 +117,19 @@ final class Fetcher {
     List<Op.Message> sends = new ArrayList<>();
     Buffer outbox = outboxes.next();
     long used = 0;
+    Indices rows = Indices.EMPTY;
+    Indices positions = Indices.EMPTY;
     for (int peer = 0; peer < studio.ranks && !readsAnyRow; peer++) {
       Tile tile = peer == studio.rank ? Tile.NOTHING : wanted.apply(peer);
-      Indices positions = positionsByHolder(tile).get(studio.rank);
-      if (positions != null) {
+      if (tile.isEmpty()) {
+        continue;
+      }
+      // Many peers want the same rows, and finding their holders takes a step for each rank.
+      if (!tile.rows().equals(rows)) {
+        rows = tile.rows();
+        positions = holders.select(rows).rowsOf(studio.rank);
+      }
+      if (!positions.isEmpty()) {
         View part = outbox.view(used, positions.size(), tile.cols().size());
         loader.load(new Tile(tile.rows().select(positions), tile.cols()), part);
         sends.add(new Op.Message(peer, part));

@@ -69,6 +69,18 @@ public final class Holders implements Serializable {
     return builder.build();
   }
 
+  /** The rows of one rank. */
+  Indices rowsOf(int rank) {
+    var rows = new Indices.Builder();
+    for (int run = 0; run < ends.length; run++) {
+      if (ranks[run] == rank) {
+        long start = run == 0 ? 0 : ends[run - 1];
+        rows.addRun(start, ends[run] - start);
+      }
+    }
+    return rows.build();
+  }
+
   /** The rows of each rank that holds any. */
   SortedMap<Integer, Indices> byRank() {
     Map<Integer, Indices.Builder> builders = new TreeMap<>();

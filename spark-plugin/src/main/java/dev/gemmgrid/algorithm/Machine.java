@@ -9,11 +9,30 @@ import org.jspecify.annotations.Nullable;
  * @param executors how many executors the ranks are on
  * @param memoryBytes the device memory that the smallest rank may use
  * @param barrierRefusal why barrier stages cannot run and what to change, or null if they can
+ * @param fullSpeedBytes the size at which a message reaches its link's speed; 0 if it is not known
  */
 public record Machine(
-    int ranks, int executors, double memoryBytes, Speeds speeds, @Nullable String barrierRefusal) {
+    int ranks,
+    int executors,
+    double memoryBytes,
+    Speeds speeds,
+    @Nullable String barrierRefusal,
+    long fullSpeedBytes) {
+
+  public Machine(
+      int ranks,
+      int executors,
+      double memoryBytes,
+      Speeds speeds,
+      @Nullable String barrierRefusal) {
+    this(ranks, executors, memoryBytes, speeds, barrierRefusal, 0);
+  }
+
+  public Machine withLinks(Speeds newSpeeds, long newFullSpeedBytes) {
+    return new Machine(ranks, executors, memoryBytes, newSpeeds, barrierRefusal, newFullSpeedBytes);
+  }
 
   public Machine withMemory(double bytes) {
-    return new Machine(ranks, executors, bytes, speeds, barrierRefusal);
+    return new Machine(ranks, executors, bytes, speeds, barrierRefusal, fullSpeedBytes);
   }
 }

@@ -56,7 +56,12 @@ final class Sizer {
     long inner = Math.max(1, shape.localInner());
     long stepCells = STEP_BYTES / operation.sums().bytes();
     long strip = size(choices.stripSize(), rows, stepCells / (inner + shape.localCols()));
-    long panel = size(choices.panelSize(), inner, stepCells / (strip + shape.localCols()));
+    long panel =
+        size(
+            choices.panelSize(),
+            inner,
+            Math.max(
+                stepCells / (strip + shape.localCols()), fullSpeedPanel(strip, shape.localCols())));
     for (Candidate preferred : preferences(rows, inner, strip, panel)) {
       if (fits(preferred)) {
         return preferred;
@@ -80,6 +85,17 @@ final class Sizer {
         .filter(this::fits)
         .min(Comparator.comparingDouble(Sizer::secondsWithSmallGemms))
         .orElse(smaller.get(smaller.size() - 1));
+  }
+
+  /** The panel at which the tiles that ranks share are large enough for their links. */
+  private long fullSpeedPanel(long strip, long cols) {
+    if (!algorithm.needsBarrier() || algorithm.splitsInner() || grid.size() == 1) {
+      return 0;
+    }
+    long narrowest =
+        Math.min(grid.cols() > 1 ? strip : Long.MAX_VALUE, grid.rows() > 1 ? cols : Long.MAX_VALUE);
+    return Sizes.ceilDiv(
+        machine.fullSpeedBytes(), Math.max(1, narrowest) * operation.precision().left().bytes());
   }
 
   /** The sizes to take if memory allows, best first. */

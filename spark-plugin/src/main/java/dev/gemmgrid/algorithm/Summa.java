@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 
 /**
  * C stays put, 2-D block-cyclic. Panel t of A belongs to grid column t mod q and is broadcast along
@@ -17,14 +18,18 @@ import java.util.function.IntPredicate;
 final class Summa extends StripLoop {
   private final Grid grid;
   private final Layout layout;
-  private final Indices innerOrder;
+  private final List<Indices> panels;
 
   Summa(Studio studio, Schedule.Step step) {
     super(studio, step);
     grid = plan.grid();
     layout = Layout.blockCyclic(operation, plan, factors.rowsToFollow());
     long share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
-    innerOrder = factors.innerShares(share).interleaved(share);
+    Indices innerOrder = factors.innerShares(share).interleaved(share);
+    panels =
+        IntStream.range(0, Math.max(1, panels()))
+            .mapToObj(panel -> innerOrder.select(piece(operation.k(), panel, plan.panelSize())))
+            .toList();
     if (grid.rows() > 1 && grid.cols() > 1) {
       studio.recorder.declare(grid.rowGroup(rank));
       studio.recorder.declare(grid.colGroup(rank));
@@ -53,7 +58,7 @@ final class Summa extends StripLoop {
 
   @Override
   Indices inner(int worker, int panel) {
-    return innerOrder.select(piece(operation.k(), panel, plan.panelSize()));
+    return panels.get(panel);
   }
 
   @Override

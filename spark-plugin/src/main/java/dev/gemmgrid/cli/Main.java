@@ -7,7 +7,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -15,7 +14,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
     name = "gemmgrid",
     description = "Multiplies large matrices on the GPUs, or the CPUs, of Apache Spark.",
-    subcommands = MultiplyCommand.class,
+    subcommands = {MultiplyCommand.class, PlanCommand.class},
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     usageHelpWidth = 100,
@@ -36,7 +35,8 @@ public final class Main {
     return new CommandLine(new Main())
         .setExpandAtFiles(false)
         .setParameterExceptionHandler((mistake, args) -> reportUsage(mistake))
-        .setExecutionExceptionHandler(Main::reportFailure);
+        .setExecutionExceptionHandler(
+            (failure, command, parsed) -> reportFailure(failure, command));
   }
 
   private static int reportUsage(ParameterException mistake) {
@@ -49,9 +49,9 @@ public final class Main {
     return ExitCode.USAGE;
   }
 
-  private static int reportFailure(Exception failure, CommandLine command, ParseResult parsed) {
+  private static int reportFailure(Exception failure, CommandLine command) {
     PrintWriter err = command.getErr();
-    if (parsed.subcommand().hasMatchedOption(CommonOptions.VERBOSE)) {
+    if (command.getParseResult().hasMatchedOption(CommonOptions.VERBOSE)) {
       failure.printStackTrace(err);
     }
     err.println("gemmgrid: " + Failures.describe(failure));

@@ -68,19 +68,27 @@ final class MultiplyCommand implements Runnable {
       description = "How to read both files, or one of them; see below. May be repeated.")
   private Map<String, String> reads = Map.of();
 
+  @Option(
+      names = "--trace",
+      paramLabel = "FILE",
+      order = 6,
+      description = "Write when each step ran, for Perfetto or chrome://tracing.")
+  private @Nullable String trace;
+
+  @Option(
+      names = "--explain",
+      order = 32,
+      description = "Print the plan and why it was chosen, then go on.")
+  private boolean explain;
+
+  @Mixin private ProductFlags flags;
+
   @Mixin private CommonOptions common;
 
   @Override
   public void run() {
     checkBeforeSpark();
-    SparkSession session = common.startSpark();
-    try {
-      multiply(session);
-    } catch (OutOfMemoryError e) {
-      throw new IllegalStateException(e); // picocli reports only exceptions.
-    } finally {
-      session.stop();
-    }
+    common.withSpark(this::multiply);
   }
 
   private void checkBeforeSpark() {
@@ -113,7 +121,7 @@ final class MultiplyCommand implements Runnable {
     GridMatrix left = leftFile.read(session);
     GridMatrix right = same ? left : rightFile.read(session);
     GridMatrix product =
-        common.applyTo(
+        withOptions(
             (transposeLeft ? left.transpose() : left)
                 .multiply(transposeRight ? right.transpose() : right));
 
@@ -122,7 +130,7 @@ final class MultiplyCommand implements Runnable {
     if (!same) {
       err.println("B: " + progress.during("Opening", right::explainString).strip());
     }
-    if (common.explain()) {
+    if (explain) {
       out.println(progress.during("Reading", product::explainString).strip());
     }
     String path = output;
@@ -134,14 +142,25 @@ final class MultiplyCommand implements Runnable {
       progress.during("Multiplying and writing", () -> product.write(path, mode));
     }
     ProductReport report = product.report();
+    if (trace != null) {
+      report.writeTrace(trace);
+    }
     report.fallbackReason().ifPresent(reason -> err.println("Using the CPU: " + reason));
     err.println(summary(product, report, (System.nanoTime() - start) / 1e9));
+  }
+
+  private GridMatrix withOptions(GridMatrix product) {
+    GridMatrix configured = product;
+    for (Map.Entry<String, String> option : flags.over(common.options()).entrySet()) {
+      configured = configured.option(option.getKey(), option.getValue());
+    }
+    return configured;
   }
 
   private String summary(GridMatrix product, ProductReport report, double seconds) {
     return String.format(
         Locale.ROOT,
-        "%s %s in %.1f s: %s, %s, %d %s on %s.",
+        "%s %s in %.1f s: %s, %s, %d %s on %s. Math hid %.0f%% of the transfers.",
         output == null ? "Computed" : "Wrote " + output + ",",
         Corner.shape(product.numRows(), product.numCols()),
         seconds,
@@ -149,6 +168,7 @@ final class MultiplyCommand implements Runnable {
         report.precision(),
         report.ranks(),
         report.ranks() == 1 ? "rank" : "ranks",
-        report.device());
+        report.device(),
+        100 * report.hiddenShare());
   }
 }

@@ -43,9 +43,13 @@ record Location(String name, Path path, Broadcast<SerializableConfiguration> set
     return settings.value().value();
   }
 
-  /** The file system, without the layer that keeps a .crc file beside each local file. */
   FileSystem fileSystem() throws IOException {
-    FileSystem files = path.getFileSystem(configuration());
+    return fileSystem(path, configuration());
+  }
+
+  /** A path's file system, without the layer that keeps a .crc file beside each local file. */
+  static FileSystem fileSystem(Path path, Configuration configuration) throws IOException {
+    FileSystem files = path.getFileSystem(configuration);
     return files instanceof ChecksumFileSystem checked ? checked.getRawFileSystem() : files;
   }
 

@@ -1,7 +1,6 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.algorithm.Choices;
 import dev.gemmgrid.algorithm.Grid;
 import java.util.HashMap;
 import java.util.List;
@@ -12,7 +11,7 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
 /** The options of one operation, over the session's settings as they are when it is planned. */
-record Options(SparkSession session, Map<String, String> given) {
+record Options(SparkSession session, Map<String, String> given) implements SettingValues {
   Options(SparkSession session) {
     this(session, Map.of());
   }
@@ -34,7 +33,8 @@ record Options(SparkSession session, Map<String, String> given) {
     return new Options(session, all);
   }
 
-  <T> T get(Setting<T> setting) {
+  @Override
+  public <T> T get(Setting<T> setting) {
     String name = Setting.PREFIX + setting.key();
     String value = given.get(setting.key());
     return setting.parse(
@@ -44,16 +44,6 @@ record Options(SparkSession session, Map<String, String> given) {
   /** Null goes by the kinds of the axes. */
   @Nullable Boolean allowsUnmatched() {
     return get(Settings.UNMATCHED).map("zero"::equals).orElse(null);
-  }
-
-  Choices choices() {
-    return new Choices(
-        get(Settings.ALGORITHM).orElse(null),
-        get(Settings.GRID).orElse(null),
-        get(Settings.BLOCK_SIZE).orElse(null),
-        get(Settings.STRIP_SIZE).orElse(null),
-        get(Settings.PANEL_SIZE).orElse(null),
-        get(Settings.LOOKAHEAD).intValue());
   }
 
   /** These options of a job, with those that an operation gives, or null if the two disagree. */

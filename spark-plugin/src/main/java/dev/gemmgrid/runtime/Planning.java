@@ -6,8 +6,9 @@ import dev.gemmgrid.algorithm.Operand;
 import dev.gemmgrid.algorithm.Operation;
 import dev.gemmgrid.algorithm.Planner;
 import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.io.Document;
+import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.Cluster;
 import dev.gemmgrid.runtime.rank.Lineup;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A job's plan for the cluster as it is now. */
 public final class Planning {
@@ -26,6 +28,8 @@ public final class Planning {
   final Compiler compiled;
   final double memoryLimit;
   private final Lineup lineup;
+  private final Speeds speeds;
+  private final @Nullable String profileNote;
   private final List<Planner.Decision> decisions;
 
   private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit) {
@@ -35,9 +39,14 @@ public final class Planning {
     this.memoryLimit = memoryLimit;
     Machine machine =
         lineup.machine().withMemory(Math.max(0, memoryLimit - residentBytes(compiled, lineup)));
+    String path = graph.options().get(Settings.PROFILE).orElse(null);
+    Profile profile = path == null ? null : Profile.readFor(lineup.backend(), document(path));
+    Machine measured = profile == null ? machine : profile.applyTo(machine);
+    this.profileNote = profile == null ? null : path + ": " + profile.describe();
+    this.speeds = measured.speeds();
     this.decisions =
         compiled.steps.stream()
-            .map(step -> Planner.decide(step.operation(), machine, step.options().choices()))
+            .map(step -> Planner.decide(step.operation(), measured, step.options().choices()))
             .toList();
   }
 
@@ -68,14 +77,7 @@ public final class Planning {
   }
 
   private static Lineup lineup(Options options) {
-    return Application.of(options.session().sparkContext())
-        .cluster()
-        .lineup(
-            new Cluster.Request(
-                options.get(Settings.BACKEND).orElse(null),
-                options.get(Settings.RANKS).map(Long::intValue).orElse(null),
-                options.get(Settings.SHARE_GPU),
-                options.get(Settings.TIMEOUT)));
+    return Application.of(options.session().sparkContext()).cluster().lineup(options.request());
   }
 
   /** The most that matrices on a rank's device take at any step. */
@@ -110,6 +112,16 @@ public final class Planning {
 
   public Lineup lineup() {
     return lineup;
+  }
+
+  /** The cost model that it was planned with. */
+  public Speeds speeds() {
+    return speeds;
+  }
+
+  /** A file, as the job's session reaches it. */
+  public Document document(String path) {
+    return new Document(path, graph.options().session().sessionState().newHadoopConf());
   }
 
   public Schedule schedule() {
@@ -148,6 +160,9 @@ public final class Planning {
                 lineup.backend(), ranks, ranks == 1 ? "rank" : "ranks", lineup.deviceName()));
     if (lineup.fallbackReason() != null) {
       lines.add("  no GPU:    " + lineup.fallbackReason());
+    }
+    if (profileNote != null) {
+      lines.add("  profile:   " + profileNote);
     }
     if (lineup.note() != null) {
       lines.add("  note:      " + lineup.note());

@@ -16,7 +16,11 @@ public record Setting<T>(String key, String defaultValue, Values<T> values, Stri
   public static final String PREFIX = "spark.gemmgrid.";
 
   /** What a setting takes, in words, and a parser that throws on anything else. */
-  public record Values<T>(String expected, Function<String, T> parser) {
+  public record Values<T>(String expected, Function<String, T> parser, boolean keepsCase) {
+    Values(String expected, Function<String, T> parser) {
+      this(expected, parser, false);
+    }
+
     static <T> Values<T> oneOf(T[] choices) {
       return new Values<>(
           Arrays.stream(choices).map(Object::toString).collect(Collectors.joining(", ")),
@@ -49,7 +53,8 @@ public record Setting<T>(String key, String defaultValue, Values<T> values, Stri
   /** Throws an error that calls the setting {@code name}. */
   T parse(String name, String text) {
     try {
-      return values.parser.apply(text.trim().toLowerCase(Locale.ROOT));
+      return values.parser.apply(
+          values.keepsCase ? text.trim() : text.trim().toLowerCase(Locale.ROOT));
     } catch (IllegalArgumentException e) {
       throw new GemmGridException(
           "%s cannot be \"%s\". It takes: %s.".formatted(name, text, values.expected));

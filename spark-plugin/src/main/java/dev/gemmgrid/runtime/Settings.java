@@ -112,6 +112,13 @@ public final class Settings {
           "auto",
           BYTES.orAuto(),
           "The device memory that a rank may take for its buffers and persisted matrices. `auto` is what is free on a GPU, or a fifth of the heap.");
+  static final Setting<Optional<String>> PROFILE =
+      new Setting<>(
+          "profile",
+          "none",
+          new Values<>("none, or a path", Settings::path, /* keepsCase= */ true),
+          "A profile that `bench collectives` saved, from which the planner takes the links' speeds, their latency and the shortest panel: see [Tuning](tuning.md).");
+
   static final Setting<Optional<Long>> NCCL_SMS =
       new Setting<>(
           "nccl.sms",
@@ -159,6 +166,7 @@ public final class Settings {
           BACKEND,
           RANKS,
           MEMORY_LIMIT,
+          PROFILE,
           TIMEOUT,
           NCCL_SMS,
           REGISTER_BUFFERS,
@@ -198,6 +206,13 @@ public final class Settings {
       throw new IllegalArgumentException();
     }
     return factor;
+  }
+
+  private static Optional<String> path(String text) {
+    if (text.isEmpty()) {
+      throw new IllegalArgumentException();
+    }
+    return text.equals("none") ? Optional.empty() : Optional.of(text);
   }
 
   private static Grid grid(String text) {

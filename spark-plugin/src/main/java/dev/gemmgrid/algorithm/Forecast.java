@@ -1,0 +1,63 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Simulator;
+import dev.gemmgrid.program.Speeds;
+import dev.gemmgrid.program.Timeline;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Simulates the real programs of a schedule, with the rows of each input in equal shares, and those
+ * of a persisted input on the devices already.
+ */
+public final class Forecast {
+  private Forecast() {}
+
+  /** One timeline a rank. */
+  public static List<Timeline> of(Schedule schedule, Speeds speeds) {
+    List<Program> programs =
+        IntStream.range(0, schedule.ranks())
+            .parallel()
+            .mapToObj(rank -> schedule.record(rank, new EvenPlaces(rank, schedule.ranks())))
+            .map(Schedule.Recording::program)
+            .toList();
+    return Simulator.run(programs, speeds);
+  }
+
+  private static final class EvenPlaces implements Schedule.Places {
+    private final int rank;
+    private final int ranks;
+    private final Map<Integer, Buffer> buffers = new HashMap<>();
+
+    EvenPlaces(int rank, int ranks) {
+      this.rank = rank;
+      this.ranks = ranks;
+    }
+
+    @Override
+    public Holders holders(Matrix input) {
+      return Holders.even(input.rows(), ranks);
+    }
+
+    @Override
+    public Schedule.@Nullable Residence residence(Matrix input) {
+      Indices rows =
+          Indices.range(
+              Sizes.shareStart(input.rows(), rank, ranks),
+              Sizes.shareStart(input.rows(), rank + 1L, ranks));
+      return input.onDevices() ? new Schedule.Residence(retain(input, rows), rows) : null;
+    }
+
+    @Override
+    public Buffer retain(Matrix matrix, Indices rows) {
+      return buffers.computeIfAbsent(
+          matrix.id(), id -> Buffer.over(() -> {}, "matrix" + id, matrix.type()));
+    }
+  }
+}

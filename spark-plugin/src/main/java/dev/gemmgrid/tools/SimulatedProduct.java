@@ -1,0 +1,155 @@
+package dev.gemmgrid.tools;
+
+import dev.gemmgrid.algorithm.Arithmetic;
+import dev.gemmgrid.algorithm.Forecast;
+import dev.gemmgrid.algorithm.Formula;
+import dev.gemmgrid.algorithm.Machine;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Operand;
+import dev.gemmgrid.algorithm.Operation;
+import dev.gemmgrid.algorithm.Planner;
+import dev.gemmgrid.algorithm.Precision;
+import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.io.Document;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Speeds;
+import dev.gemmgrid.program.Timeline;
+import dev.gemmgrid.runtime.Profile;
+import dev.gemmgrid.runtime.ToolOptions;
+import dev.gemmgrid.runtime.rank.Backend;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A product that is planned for a described cluster of H100s, and run under the cost model. */
+public final class SimulatedProduct {
+  /** The names of all precisions. */
+  public static final List<String> PRECISIONS =
+      Arrays.stream(Precision.values()).map(Precision::toString).toList();
+
+  /** What a rank may use of an H100's memory. */
+  private static final long MEMORY_BYTES = 72L << 30;
+
+  /** An m by k operand times a k by n one, each perhaps stored as its transpose. */
+  public record Shape(long m, long n, long k, boolean transposeA, boolean transposeB) {}
+
+  /** A cluster. A link's bytes a second, for each GPU, override the profile and the default. */
+  public record Hardware(
+      int gpus, int gpusPerHost, @Nullable Double inHost, @Nullable Double betweenHosts) {}
+
+  private final Schedule schedule;
+  private final Speeds speeds;
+  private final List<String> explanation = new ArrayList<>();
+
+  /** Plans it, with the options that a product would have. */
+  public SimulatedProduct(Shape shape, Hardware hardware, Map<String, String> given) {
+    ToolOptions options = ToolOptions.ofPlan(given);
+    Operation operation = operation(shape, options);
+    Machine machine = machine(hardware, options);
+    Planner.Decision decision = Planner.decide(operation, machine, options.choices());
+    schedule = new Schedule(List.of(new Schedule.Step(operation, decision.plan())));
+    speeds = machine.speeds();
+    explanation.add(operation.describe());
+    explanation.add(
+        "  cluster:   %d x H100, %d a host, %s/s in a host, %s/s a GPU between hosts"
+            .formatted(
+                machine.ranks(),
+                Math.min(machine.ranks(), speeds.ranksPerHost()),
+                Sizes.bytes(speeds.hostLinkBytes()),
+                Sizes.bytes(speeds.networkBytes())));
+    options.profile().ifPresent(path -> explanation.add("  profile:   " + path));
+    decision.explanation().forEach(line -> explanation.add("  " + line));
+  }
+
+  public List<String> explanation() {
+    return List.copyOf(explanation);
+  }
+
+  /** Records and plays the programs of all ranks, and says how they went. */
+  public List<String> simulate(@Nullable String tracePath) {
+    List<Timeline> ranks = Forecast.of(schedule, speeds);
+    if (tracePath != null) {
+      new Document(tracePath).write(new Trace(ranks, rank -> "simulated"));
+    }
+    Operation product = schedule.steps().get(0).operation();
+    double seconds = ranks.stream().mapToDouble(Timeline::seconds).max().orElseThrow();
+    double flops = 2.0 * product.m() * product.n() * product.k();
+    List<String> lines = new ArrayList<>();
+    lines.add("simulated, not measured: the programs of all ranks under the cost model");
+    lines.add(
+        String.format(
+            Locale.ROOT,
+            "  time:      %.3f s in the slowest rank, %.1f TFLOP/s a GPU",
+            seconds,
+            flops / seconds / ranks.size() / 1e12));
+    for (Lane lane : Lane.values()) {
+      lines.add(
+          String.format(
+              Locale.ROOT,
+              "  %-10s busy for %.3f s in the average rank",
+              Trace.nameOf(lane) + ":",
+              ranks.stream().mapToDouble(rank -> rank.busySeconds(lane)).average().orElseThrow()));
+    }
+    lines.add(
+        String.format(
+            Locale.ROOT,
+            "  hidden:    %.1f%% of communication, %.1f%% of all transfers",
+            100 * Timeline.hiddenShare(ranks, Set.of(Lane.NETWORK)),
+            100 * Timeline.hiddenShare(ranks, Timeline.TRANSFERS)));
+    return lines;
+  }
+
+  private static Machine machine(Hardware hardware, ToolOptions options) {
+    var described =
+        new Machine(
+            hardware.gpus,
+            hardware.gpus,
+            (double) options.memoryLimit().orElse(MEMORY_BYTES),
+            Speeds.gpu(hardware.gpusPerHost),
+            null);
+    Machine measured =
+        options
+            .profile()
+            .map(path -> Profile.readFor(Backend.CUDA, new Document(path)).applyTo(described))
+            .orElse(described);
+    Speeds speeds = measured.speeds();
+    return measured.withLinks(
+        speeds.withLinks(
+            Objects.requireNonNullElse(hardware.inHost, speeds.hostLinkBytes()),
+            Objects.requireNonNullElse(hardware.betweenHosts, speeds.networkBytes()),
+            speeds.latency()),
+        measured.fullSpeedBytes());
+  }
+
+  /** The operands are dense and on the hosts: doubles for FP64, and otherwise floats. */
+  private static Operation operation(Shape shape, ToolOptions options) {
+    Arithmetic arithmetic = options.arithmetic();
+    ElementType stored = arithmetic.precision().sums();
+    return new Operation(
+        operand(0, stored, shape.m, shape.k, shape.transposeA, "A"),
+        operand(1, stored, shape.k, shape.n, shape.transposeB, "B"),
+        arithmetic,
+        Formula.IDENTITY,
+        matrix(2, options.resultType().orElse(stored), shape.m, shape.n),
+        null);
+  }
+
+  private static Operand operand(
+      int id, ElementType type, long height, long width, boolean transposed, String name) {
+    return Operand.whole(
+        transposed ? matrix(id, type, width, height) : matrix(id, type, height, width),
+        transposed,
+        name);
+  }
+
+  private static Matrix matrix(int id, ElementType type, long rows, long cols) {
+    return new Matrix(id, type, rows, cols, true, false, null, new Matrix.Range(1, true));
+  }
+}
