@@ -239,6 +239,7 @@
                     <include>bin/*</include>
                     <include>.ci/*</include>
                     <include>src/**/*.cu</include>
+                    <include>src/**/*.cuh</include>
                     <include>src/**/*.py</include>
                   </includes>
                   <trimTrailingWhitespace/>

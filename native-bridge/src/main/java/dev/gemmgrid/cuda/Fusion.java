@@ -61,7 +61,7 @@ record Fusion(
   /**
    * As measured on an H100. cuBLASLt is no faster than a kernel of ours with a pre-activation, nor
    * with GELU on FP32 operands, where its error of 5e-6 would also show. In FP64, a bias or a ReLU
-   * doubles its time, and its GELU is off by 3e-10.
+   * doubles its time, and its GELU is off by 3e-10. Its ReLU for TF32 turns NaN into zero.
    */
   private static boolean pays(Op.Gemm op, Epilogue epilogue) {
     Activation activation = epilogue.activation();
@@ -70,7 +70,7 @@ record Fusion(
     }
     return switch (op.a().type()) {
       case FP64 -> activation == Activation.NONE && epilogue.bias() == null;
-      case FP32 -> activation != Activation.GELU;
+      case FP32 -> activation == Activation.NONE || (activation == Activation.RELU && !op.tf32());
       default -> true;
     };
   }
@@ -80,7 +80,6 @@ record Fusion(
     return Math.abs(scalar) >= Float.MIN_NORMAL && Math.abs(scalar) <= Float.MAX_VALUE;
   }
 
-  /** Some of the ReLUs for TF32 turn NaN into zero. */
   private static int code(Activation activation, boolean bias) {
     return switch (activation) {
       case NONE -> bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;

@@ -112,12 +112,13 @@ final class Sizer {
       preferred.add(
           candidate(forcedOr(choices.stripSize(), tile, rows), panel, false, Shortcut.TRIANGLE));
     }
+    boolean fast = operation.precision().left().bytes() < Float.BYTES;
     if (grid.size() == 1
         && operation.isProduct()
-        && operation.operands().allMatch(o -> o.matrix().onDevices())) {
-      // Nothing to upload. Strips are then worth it only to overlap downloads with slow math.
-      boolean overlaps =
-          operation.result().onHost() && operation.precision().left().bytes() >= Float.BYTES;
+        && operation.a().matrix().onDevices()
+        && (fast || operation.right().matrix().onDevices())) {
+      // There is no upload of A to overlap, and only slow math is worth overlapping with the rest.
+      boolean overlaps = operation.result().onHost() && !fast;
       long whole = forcedOr(choices.stripSize(), overlaps ? strip : rows, rows);
       preferred.add(candidate(whole, forcedOr(choices.panelSize(), inner, inner), whole < rows));
     }
