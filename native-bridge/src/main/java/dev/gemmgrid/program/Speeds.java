@@ -23,6 +23,8 @@ public record Speeds(
     double networkBytes,
     double latency) {
 
+  private static final double TRANSFER_SECONDS = 0.4e-3;
+
   /** A simple machine: one speed for all types, one each way to the host, and one between ranks. */
   public Speeds(double flops, double hostBytes, double linkBytes, double latency) {
     this(
@@ -39,7 +41,7 @@ public record Speeds(
 
   /** An H100 beside 16 cores, with NVLink inside a host and 200 Gb/s a GPU between hosts. */
   public static Speeds gpu(int ranksPerHost) {
-    return new Speeds(57e12, true, 27e9, 17e9, 2.5e12, ranksPerHost, 300e9, 25e9, 30e-6);
+    return new Speeds(57e12, true, 25e9, 17e9, 2.5e12, ranksPerHost, 300e9, 25e9, 30e-6);
   }
 
   /** Some cores, with Spark's block transfer between ranks. */
@@ -90,9 +92,9 @@ public record Speeds(
     if (op instanceof Op.Gemm gemm) {
       return gemm.flops() / flops(gemm.a().type(), gemm.tf32());
     } else if (op instanceof Op.Upload upload) {
-      return upload.target().bytes() / uploadBytes;
+      return startUp() + upload.target().bytes() / uploadBytes;
     } else if (op instanceof Op.Download download) {
-      return download.source().bytes() / downloadBytes;
+      return startUp() + download.source().bytes() / downloadBytes;
     } else if (op instanceof Op.Collective collective) {
       return latency + collective.wireBytes() / collectiveBytes(collective.group());
     } else if (op instanceof Op.Exchange exchange) {
@@ -109,6 +111,11 @@ public record Speeds(
     return messages.stream()
         .mapToDouble(m -> m.view().bytes() / messageBytes(rank, m.peer()))
         .sum();
+  }
+
+  /** A GPU's transfer wakes the threads that copy, and waits for the last of them. */
+  private double startUp() {
+    return tensorCores ? TRANSFER_SECONDS : 0;
   }
 
   private static double bytes(List<View> views) {

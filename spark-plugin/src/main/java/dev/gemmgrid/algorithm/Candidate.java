@@ -44,9 +44,10 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     return Math.max(1, Sizes.ceilDiv(localInner(), plan.panelSize()));
   }
 
-  /** How often B is loaded. */
-  private long passes() {
-    return plan.keepsB() || isTriangle() ? 1 : strips();
+  /** How often B is loaded. A strip finds the last one's last panels still there. */
+  private double passes() {
+    double reloaded = Math.max(0, 1 - (plan.lookahead() + 1.0) / panels());
+    return plan.keepsB() || isTriangle() ? 1 : 1 + (strips() - 1) * reloaded;
   }
 
   /** The share of the dense product's work that is done. */
@@ -62,7 +63,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     double band = Math.min(cols, (double) plan.bandSize());
     long depth = plan.lookahead() + 1L;
     double tilesOfA = isTriangle() ? 0 : Math.min(depth, strips() * panels()) * strip * panel;
-    double tilesOfB = Math.min(depth, passes() * panels()) * panel * cols;
+    double tilesOfB = Math.min(depth, panels()) * panel * cols;
     double operands = tilesOfA + (plan.keepsB() ? sparsity.ofB() * localInner() * cols : tilesOfB);
     double stripsOfC =
         Math.min(strips(), 1 + Sizes.ceilDiv(plan.lookahead(), panels())) * strip * cols;
@@ -77,7 +78,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     }
     if (plan.algorithm().needsBarrier() && plan.ranks() > 1) {
       // Tiles pass through an outbox and an inbox on their way between ranks.
-      operands += 2 * (tilesOfA + tilesOfB);
+      operands += 2 * (tilesOfA + Math.min(depth, strips() * panels()) * panel * cols);
       boolean staged = plan.grid().cols() > 1 || operation.arithmetic().compression() != null;
       sums += (staged ? strip * band : 0) + 2 * depth * beside * strip * band;
     }
@@ -209,7 +210,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
 
   private double communications() {
     double loadsOfA = (double) strips() * panels();
-    double loadsOfB = (double) passes() * panels();
+    double loadsOfB = passes() * panels();
     boolean transposeA = operation.a().transposed();
     return plan.ranks() == 1
         ? 0

@@ -131,7 +131,7 @@ public final class Planner {
       return machine.barrierRefusal();
     }
     if (candidate.deviceBytes() > machine.memoryBytes()) {
-      return "a rank needs %s of device memory and has %s"
+      return "a rank needs %s of device memory and has %s, by memory.limit or what is free"
           .formatted(Sizes.bytes(candidate.deviceBytes()), Sizes.bytes(machine.memoryBytes()));
     }
     return null;
@@ -139,10 +139,15 @@ public final class Planner {
 
   /** Why a candidate is only a last resort: it would stop scaling as ranks are added. */
   private @Nullable String objection(Candidate candidate) {
+    if (candidate.plan().algorithm() != Algorithm.BROADCAST
+        || machine.ranks() == 1
+        || !operation.isProduct()) {
+      return null;
+    } else if (operation.right().matrix().onHost() && operation.right().matrix().onDevices()) {
+      return "every rank would upload all of B, which is persisted in shares";
+    }
     double share = (candidate.bytesOfA() + candidate.bytesOfC()) / machine.ranks();
-    return candidate.plan().algorithm() == Algorithm.BROADCAST
-            && machine.ranks() > 1
-            && candidate.bytesOfB() > Math.max(SMALL_BYTES, share)
+    return candidate.bytesOfB() > Math.max(SMALL_BYTES, share)
         ? "every rank would hold all of B, which is more than its share of A and C"
         : null;
   }

@@ -1,6 +1,7 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.algorithm.Plan.Shortcut;
+import dev.gemmgrid.program.Speeds;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,6 +15,9 @@ final class Sizer {
 
   /** Thin matrices get longer strips and panels, until a step moves about this much. */
   private static final long STEP_BYTES = 256L << 20;
+
+  /** Tiles of A share the network with those of B. */
+  private static final double HIDING_MARGIN = 2;
 
   private static final long LARGEST_BLOCK = 512;
 
@@ -55,7 +59,11 @@ final class Sizer {
     long rows = Math.max(1, shape.localRows());
     long inner = Math.max(1, shape.localInner());
     long stepCells = STEP_BYTES / operation.sums().bytes();
-    long strip = size(choices.stripSize(), rows, stepCells / (inner + shape.localCols()));
+    long strip =
+        size(
+            choices.stripSize(),
+            rows,
+            Math.max(stepCells / (inner + shape.localCols()), hidingStrip(rows)));
     long panel =
         size(
             choices.panelSize(),
@@ -85,6 +93,25 @@ final class Sizer {
         .filter(this::fits)
         .min(Comparator.comparingDouble(Sizer::secondsWithSmallGemms))
         .orElse(smaller.get(smaller.size() - 1));
+  }
+
+  /**
+   * All of B crosses the network during the first strip: to a tile's owner, and then down its grid
+   * column. This strip multiplies a tile for long enough to hide that, but leaves a second strip to
+   * hide the first one's download.
+   */
+  private long hidingStrip(long rows) {
+    Speeds speeds = machine.speeds();
+    if (algorithm != Algorithm.SUMMA || grid.size() <= speeds.ranksPerHost()) {
+      return 0;
+    }
+    Precision precision = operation.precision();
+    double secondsACell =
+        precision.right().bytes()
+            * (1 / speeds.networkBytes() + 1 / speeds.collectiveBytes(grid.colGroup(0)));
+    double breakEven =
+        secondsACell * speeds.flops(precision.left(), precision == Precision.TF32) / 2;
+    return Math.min(Sizes.ceilDiv(rows, 2), (long) (HIDING_MARGIN * breakEven));
   }
 
   /** The panel at which the tiles that ranks share are large enough for their links. */
@@ -179,7 +206,9 @@ final class Sizer {
             block(operation.m(), grid.rows()),
             block(operation.n(), grid.cols()),
             strip,
-            sparse && sparsity.ofB() < 1 ? sparsity.tile() : Math.max(1, operation.n()),
+            sparse && operation.right().matrix().occupancy() != null
+                ? sparsity.tile()
+                : Math.max(1, operation.n()),
             Math.min(panel, longestPanel),
             choices.lookahead(),
             keepsB,

@@ -96,6 +96,8 @@ abstract class StripLoop extends Loop {
     }
   }
 
+  private record TileOfB(long number, View view) {}
+
   private record Summed(int strip, List<Work> bands, long dueStep) {}
 
   private final class Pipeline {
@@ -110,11 +112,8 @@ abstract class StripLoop extends Loop {
     private final Epilogues epilogues = new Epilogues(StripLoop.this, depthOfC, factors.scales);
     private final Ring ringA = studio.ring("a", precision.left(), depth);
     private final Ring readyA = studio.ring("a ready", precision.left(), depth);
-    private final Ring ringB =
-        studio.ring("b", precision.right(), plan.keepsB() ? Integer.MAX_VALUE : depth);
-    private final Ring readyB =
-        studio.ring("b ready", precision.right(), plan.keepsB() ? Integer.MAX_VALUE : depth);
-    private final Map<List<Integer>, View> keptB = new HashMap<>();
+    private final int depthOfB = plan.keepsB() ? Integer.MAX_VALUE : depth;
+    private final Map<Long, TileOfB> slotsOfB = new HashMap<>();
     // A strip is stored only after the next loads, or they would queue behind it on the network.
     private final Queue<Summed> summed = new ArrayDeque<>();
     private long step;
@@ -128,8 +127,10 @@ abstract class StripLoop extends Loop {
         for (int band = 0; band < bands; band++) {
           works.add(new Work(accumulator(strip, band)));
         }
-        for (int panel = 0; panel < panels; panel++) {
-          multiply(strip, panel, works);
+        // Every other strip runs backwards, and so starts with tiles of B that are still there.
+        boolean backwards = !plan.keepsB() && strip % 2 == 1;
+        for (int turn = 0; turn < panels; turn++) {
+          multiply(strip, backwards ? panels - 1 - turn : turn, turn == panels - 1, works);
         }
         summed.add(new Summed(strip, works, step - 1 + plan.lookahead()));
         storeDue(step - 1);
@@ -150,12 +151,12 @@ abstract class StripLoop extends Loop {
           afterMath);
     }
 
-    private void multiply(int strip, int panel, List<Work> works) {
+    private void multiply(int strip, int panel, boolean last, List<Work> works) {
       View a = null;
       for (int band = 0; band < bands; band++) {
         Work work = works.get(band);
         int column = band;
-        boolean last = panel == panels - 1;
+
         if (last) {
           work.epilogue = epilogues.load(band, r -> finished(r, strip, column));
         }
@@ -164,7 +165,7 @@ abstract class StripLoop extends Loop {
             IntPredicate needs = r -> skips.needsA(r, strip, panel);
             a = factors.readyA(loadA(strip, panel, needs, ringA.next()), readyA.next());
           }
-          View b = tileOfB(strip, panel, band);
+          View b = heldB(panel, band);
           storeDue(step++);
           work.anyRankAdded = true;
           if (skips.multiplies(rank, strip, panel, band)) {
@@ -174,15 +175,20 @@ abstract class StripLoop extends Loop {
       }
     }
 
-    private View tileOfB(int strip, int panel, int band) {
-      return plan.keepsB()
-          ? keptB.computeIfAbsent(
-              List.of(panel, band), key -> load(panel, band, r -> skips.needsB(r, panel, band)))
-          : load(panel, band, r -> skips.multiplies(r, strip, panel, band));
-    }
-
-    private View load(int panel, int band, IntPredicate needs) {
-      return factors.readyB(loadB(panel, band, needs, ringB.next()), readyB.next());
+    private View heldB(int panel, int band) {
+      long number = (long) panel * bands + band;
+      long slot = number % depthOfB;
+      TileOfB held = slotsOfB.get(slot);
+      if (held == null || held.number != number) {
+        Buffer buffer = studio.buffer("b/" + slot, precision.right());
+        View stored = loadB(panel, band, r -> skips.needsB(r, panel, band), buffer);
+        held =
+            new TileOfB(
+                number,
+                factors.readyB(stored, studio.buffer("b ready/" + slot, precision.right())));
+        slotsOfB.put(slot, held);
+      }
+      return held.view;
     }
 
     private void storeDue(long now) {

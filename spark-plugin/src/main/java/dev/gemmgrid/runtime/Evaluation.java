@@ -31,17 +31,24 @@ final class Evaluation {
   private final List<Lease> interim = new ArrayList<>();
   private double budget = Double.MAX_VALUE;
 
-  private Evaluation(List<Node> roots) {
+  private final Options outer;
+
+  private Evaluation(List<Node> roots, Options outer) {
+    this.outer = outer;
     this.roots = roots;
     this.application = Application.of(roots.get(0).session.sparkContext());
   }
 
   /** The roots' sources must be packed. */
   static void compute(List<? extends Node> roots) {
+    compute(roots, new Options(roots.get(0).session));
+  }
+
+  private static void compute(List<? extends Node> roots, Options outer) {
     List<Node> distinct = roots.stream().distinct().map(Node.class::cast).toList();
     // Only the last is locked, since the others may have to wait for nodes that come after them.
     Node last = Collections.max(distinct, Comparator.comparingLong(node -> node.number));
-    var evaluation = new Evaluation(distinct);
+    var evaluation = new Evaluation(distinct, outer);
     try {
       Node.exclusively(List.of(last), evaluation::run);
     } finally {
@@ -83,7 +90,7 @@ final class Evaluation {
   /** What the plan leaves to jobs of their own is computed first, and may then change the plan. */
   private Planning planWithInputsStored() {
     while (true) {
-      Planning planning = Planning.of(roots, budget);
+      Planning planning = Planning.of(roots, outer, budget);
       List<Node> missing =
           planning.compiled.inputs.keySet().stream()
               .map(planning.compiled.nodes::get)
@@ -93,7 +100,7 @@ final class Evaluation {
         return planning;
       }
       missing.forEach(node -> interim.add(new Lease(node)));
-      missing.forEach(Node::stored);
+      missing.forEach(node -> compute(List.of(node), planning.graph.options()));
     }
   }
 

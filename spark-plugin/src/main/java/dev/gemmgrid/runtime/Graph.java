@@ -21,14 +21,16 @@ final class Graph {
    * Takes in all that is not stored and agrees on the job's options.
    *
    * @param whole false to leave out products that other products use, for jobs of their own
+   * @param outer the options of a larger job that has been split
    */
-  Graph(List<Node> roots, boolean whole) {
+  Graph(List<Node> roots, boolean whole, Options outer) {
     this.roots = roots;
     this.whole = whole;
     this.options = new Options(roots.get(0).session);
     Set<Node> seen = new HashSet<>();
     roots.forEach(root -> findShared(root, seen));
     roots.forEach(this::admit);
+    this.options = options.over(outer);
   }
 
   /** The options that the job's operations have in common. */

@@ -99,7 +99,9 @@ abstract class OperationNode extends Node {
   @Override
   final List<String> explain() {
     Outcome done = outcome;
-    return (done != null ? done.run.planning() : Planning.of(List.of(this), Double.MAX_VALUE))
+    return (done != null
+            ? done.run.planning()
+            : Planning.of(List.of(this), new Options(session), Double.MAX_VALUE))
         .explain();
   }
 

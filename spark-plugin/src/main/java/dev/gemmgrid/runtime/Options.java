@@ -66,6 +66,13 @@ record Options(SparkSession session, Map<String, String> given) implements Setti
     return joined;
   }
 
+  /** These options of a job, over those of the job that it is a part of. */
+  Options over(Options outer) {
+    Map<String, String> all = new HashMap<>(outer.given);
+    all.putAll(given);
+    return new Options(session, all);
+  }
+
   /** Whether two products round, and are planned, alike. */
   boolean multipliesLike(Options other) {
     return Settings.OF_PRODUCTS.stream()

@@ -32,13 +32,13 @@ public final class Planning {
   private final @Nullable String profileNote;
   private final List<Planner.Decision> decisions;
 
-  private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit) {
+  private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit, double room) {
     this.graph = graph;
     this.lineup = lineup;
     this.compiled = compiled;
     this.memoryLimit = memoryLimit;
     Machine machine =
-        lineup.machine().withMemory(Math.max(0, memoryLimit - residentBytes(compiled, lineup)));
+        lineup.machine().withMemory(Math.max(0, room - residentBytes(compiled, lineup)));
     String path = graph.options().get(Settings.PROFILE).orElse(null);
     Profile profile = path == null ? null : Profile.readFor(lineup.backend(), document(path));
     Machine measured = profile == null ? machine : profile.applyTo(machine);
@@ -53,23 +53,26 @@ public final class Planning {
   /**
    * Plans all that the roots need as one job, if its intermediate results can stay on the devices.
    *
-   * @param budget a bound on a rank's memory, beside the settings'
+   * @param outer the options of a larger job that has been split
+   * @param budget what to plan for at most, if a rank has found less room than the settings give
    */
-  static Planning of(List<Node> roots, double budget) {
+  static Planning of(List<Node> roots, Options outer, double budget) {
+    Options inherited = outer;
     for (boolean whole : new boolean[] {true, false}) {
-      var graph = new Graph(roots, whole);
+      var graph = new Graph(roots, whole, inherited);
+      inherited = graph.options();
       Lineup lineup = lineup(graph.options());
       double limit =
           Math.min(
-              budget,
-              graph.options().get(Settings.MEMORY_LIMIT).map(Long::doubleValue).orElse(budget));
-      limit = Math.min(limit, lineup.machine().memoryBytes());
+              lineup.machine().memoryBytes(),
+              graph.options().get(Settings.MEMORY_LIMIT).orElse(Long.MAX_VALUE).doubleValue());
+      double room = Math.min(limit, budget);
       boolean mayTalk = lineup.machine().ranks() == 1 || lineup.machine().barrierRefusal() == null;
       for (boolean keeps : new boolean[] {true, false}) {
         var compiled = new Compiler(graph, lineup.seats(), keeps);
-        boolean fits = residentBytes(compiled, lineup) <= RESIDENT_SHARE * limit;
+        boolean fits = residentBytes(compiled, lineup) <= RESIDENT_SHARE * room;
         if ((fits && (mayTalk || compiled.steps.size() <= 1)) || (!whole && !keeps)) {
-          return new Planning(graph, lineup, compiled, limit);
+          return new Planning(graph, lineup, compiled, limit, room);
         }
       }
     }

@@ -126,7 +126,7 @@ class PlannerTest {
             NO_BARRIERS,
             new Choices(Algorithm.ALL_GATHER, new Grid(2, 2), null, null, null, 2)));
     assertEquals(
-        "Cannot multiply 2 x 3 by 3 x 1000 in fp64 with algorithm=broadcast: a rank needs 16.0 kB of device memory and has 1.0 kB.",
+        "Cannot multiply 2 x 3 by 3 x 1000 in fp64 with algorithm=broadcast: a rank needs 16.0 kB of device memory and has 1.0 kB, by memory.limit or what is free.",
         refusal(product, Products.gpus(4, 1000), Products.forced(Algorithm.BROADCAST, 0)));
   }
 

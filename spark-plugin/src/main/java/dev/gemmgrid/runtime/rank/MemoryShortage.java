@@ -19,6 +19,6 @@ public final class MemoryShortage extends RuntimeException {
 
   /** The memory to plan for next, after a plan that was expected to take {@code planned}. */
   public double nextBudget(double planned) {
-    return 0.95 * available * Math.min(1, planned / needed);
+    return 0.9 * available * Math.min(1, planned / needed);
   }
 }

@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime.store;
 
 import dev.gemmgrid.algorithm.Occupancy;
+import dev.gemmgrid.algorithm.Sizes;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * stored, and can spill, once it is full.
  */
 public final class ResultWriter {
+  private static final int FEWEST_SLABS = 16;
+  private static final int SMALLEST_SLAB_BYTES = 512 << 10;
+
   private record Strip(int firstSlab, int slabRows) {}
 
   private final ShardWriter writer;
@@ -52,7 +56,7 @@ public final class ResultWriter {
     downloads.forEach(op -> kept.or(Occupancy.segmentsOf(op.cols())));
     long written = downloads.stream().mapToLong(op -> withoutPadding(op.cols())).sum();
     int length = SegmentIndex.length(kept, cols);
-    var strip = new Strip(slabs.size(), writer.slabRows(length * type.bytes()));
+    var strip = new Strip(slabs.size(), slabRows(rows.size(), length * type.bytes()));
     strips.put(rows, strip);
     bands.add(rows.size(), kept);
     for (long first = 0; first < rows.size(); first += strip.slabRows) {
@@ -62,6 +66,13 @@ public final class ResultWriter {
       slabs.add(new Slab(slabs.size(), index, (int) part.size() * length, part.size() * written));
       slabEnds.add(positions.addAll(part).size());
     }
+  }
+
+  /** A new array is cleared by one thread, so each thread of a download should meet its own. */
+  private int slabRows(long rows, int rowBytes) {
+    long shared =
+        Math.max(Sizes.ceilDiv(rows, FEWEST_SLABS), SMALLEST_SLAB_BYTES / Math.max(1, rowBytes));
+    return (int) Math.max(1, Math.min(writer.slabRows(rowBytes), shared));
   }
 
   private static long withoutPadding(Indices cols) {
