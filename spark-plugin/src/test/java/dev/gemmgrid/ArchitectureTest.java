@@ -42,8 +42,15 @@ class ArchitectureTest {
   }
 
   @Test
-  void theCommandLineUsesThePublicApi() {
+  void theCommandLineUsesThePublicApiAndTheTools() {
     forbid("dev.gemmgrid.cli..", "dev.gemmgrid.runtime..", "dev.gemmgrid.algorithm..");
+  }
+
+  @Test
+  void theEngineKnowsNothingOfTheTools() {
+    for (String part : new String[] {"algorithm", "io", "runtime"}) {
+      forbid("dev.gemmgrid." + part + "..", "dev.gemmgrid.tools..");
+    }
   }
 
   @Test

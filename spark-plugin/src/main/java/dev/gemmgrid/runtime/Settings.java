@@ -150,7 +150,7 @@ public final class Settings {
           "test.share-gpu",
           "false",
           FLAG,
-          "Lets each executor have a rank on the same GPU. NCCL then needs another `NCCL_HOSTID` in each.");
+          "Lets each executor have a rank on the same GPU. Each gets an `NCCL_HOSTID` of its own, unless it has one.");
   static final Setting<Long> SLAB_BYTES =
       new Setting<>("test.slab-bytes", "32m", BYTES, "The largest slab. Only a session setting.");
   static final Setting<Long> DRIVER_IDS_BYTES =

@@ -37,6 +37,13 @@ class MainTest {
           multiply ~a.csv ~a.csv --transpose     | 2 | Unknown option: '--transpose'
           multiply ~a.csv ~a.csv --read c:header=true | 2 | --read has no option 'c:header'. Its options are header, id-column, columns, delimiter, decimal, encoding, skip-lines, missing, each with a: or b: before it if it is for one file.
           multiply ~a.csv ~a.csv --master yarn   | 2 | --master must be local[*], local[N], local-cluster[EXECUTORS,CORES,MB] or spark://HOST:PORT, not 'yarn'. For YARN and Kubernetes, use spark-submit.
+          multiply ~a.csv ~a.csv --precision fp4 | 2 | --precision must be one of auto, fp64, fp32, tf32, bf16, fp16, fp8, fp8-e5m2, int8, not 'fp4'.
+          multiply ~a.csv ~a.csv --memory-limit x | 2 | Invalid value for option '--memory-limit': 'x' is not a size such as 512m
+          plan 8 0 8                             | 2 | N must be from 1 to 2147483647, not 0.
+          plan 8 8 8 --network 0                 | 2 | --network must be a number above 0, not 0.0.
+          plan 8 8 8 --gpus 4 --option grid=2x3  | 1 | A grid of 2 x 3 needs 6 ranks, but ranks=4.
+          bench                                  | 2 | Missing required subcommand
+          bench collectives --iterations 0       | 2 | --iterations must be from 1 to 10000, not 0.
           multiply ~a.csv ~b.csv                 | 1 | Cannot read ~b.csv: there is no such file.
           multiply ~a.csv ~a.csv -o ~a.csv       | 1 | Cannot write ~a.csv: it exists. Replace it with --overwrite.
           multiply ~a.csv ~a.csv -o ~no/c.csv    | 1 | Cannot write ~no/c.csv: there is no writable folder ~no.
@@ -57,6 +64,14 @@ class MainTest {
     assertEquals(MatrixFiles.READ_OPTIONS, Set.copyOf(Operand.READ_KEYS));
     assertEquals(0, run("multiply --help"));
     Operand.READ_KEYS.forEach(key -> assertTrue(out.toString().contains(key + "="), key));
+  }
+
+  @Test
+  void planPrintsASimulationAndWritesItsTrace() throws IOException {
+    assertEquals(0, run("plan 300 200 100 --transpose-a --gpus 4 --precision fp8 --trace ~t.json"));
+    assertTrue(out.toString().startsWith("multiply 300 x 100 by 100 x 200 in fp8"), out.toString());
+    assertTrue(out.toString().contains("simulated, not measured"), out.toString());
+    assertTrue(Files.readString(folder.resolve("t.json")).contains("rank 3, simulated"));
   }
 
   @Test

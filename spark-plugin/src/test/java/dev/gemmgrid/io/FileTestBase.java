@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.LocalSpark;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -36,13 +37,7 @@ abstract class FileTestBase {
 
   private static SparkSession startSpark() {
     Configurator.setRootLevel(Level.OFF);
-    return SparkSession.builder()
-        .master("local[2]")
-        .config("spark.ui.enabled", false)
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.sql.shuffle.partitions", 2)
-        .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
-        .getOrCreate();
+    return LocalSpark.session();
   }
 
   /** A session that cuts files into splits of this size. */

@@ -3,6 +3,7 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.cpu.CpuCollectives;
 import dev.gemmgrid.cuda.NcclCollectives;
+import dev.gemmgrid.cuda.ProcessEnvironment;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
@@ -26,6 +27,7 @@ import org.apache.spark.storage.BlockManagerId;
 
 /** A task of the barrier stage: it checks in, joins or keeps a communicator, and does its part. */
 final class BarrierTask {
+  private static final String HOST_ID = "NCCL_HOSTID";
   private static final long FIRST_NAP_NANOS = 500_000;
   private static final long LONGEST_NAP_NANOS = 50_000_000;
 
@@ -149,6 +151,10 @@ final class BarrierTask {
     int rank = verdict.rank();
     int ranks = verdict.seats().size();
     boolean cuda = spec.backend() == Backend.CUDA;
+    if (cuda && spec.terms().shareGpu() && ProcessEnvironment.get(HOST_ID).isEmpty()) {
+      // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
+      ProcessEnvironment.set(HOST_ID, "gemmgrid-" + Blocks.here().executorId());
+    }
     byte[] id = cuda && rank == 0 ? NcclCollectives.uniqueId() : new byte[0];
     String mine =
         Base64.getEncoder().encodeToString(Serial.write(new Greeting(rank, Blocks.here(), id)));

@@ -82,6 +82,16 @@ public final class Cluster {
     return new Lineup(backend, seats, threads, machine(seats, threads, probed), whyNoGpu, note);
   }
 
+  /** Waits until no more executors are expected, for work that should have all of them. */
+  public void awaitStartUp(Duration timeout) {
+    awaitExecutors(new Request(null, null, false, timeout));
+    executors.await(Cluster::haveSettled, timeout);
+  }
+
+  private static boolean haveSettled(List<Executor> alive) {
+    return alive.stream().allMatch(executor -> executor.age().compareTo(START_UP) > 0);
+  }
+
   /** How much the executors could store, in memory and on their disks. */
   public double capacityBytes(Duration timeout) {
     Map<String, Long> disks = new HashMap<>();
@@ -125,7 +135,7 @@ public final class Cluster {
         alive ->
             (request.shareGpu ? alive.size() : alive.stream().mapToInt(Executor::slots).sum())
                     >= ranks
-                || alive.stream().allMatch(executor -> executor.age().compareTo(START_UP) > 0),
+                || haveSettled(alive),
         request.timeout);
     return executors.await(executors::areAll, STATUS_LAG);
   }

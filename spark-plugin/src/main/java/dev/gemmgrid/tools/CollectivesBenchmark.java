@@ -1,0 +1,123 @@
+package dev.gemmgrid.tools;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.Document;
+import dev.gemmgrid.runtime.ToolOptions;
+import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.rank.Backend;
+import dev.gemmgrid.runtime.rank.Lineup;
+import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.spark.RecordShuffle;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** Measures the collectives of a session's cluster, in one barrier stage. */
+public final class CollectivesBenchmark {
+  private static final long LARGEST_BYTES = 8L << 30;
+
+  /** Over sockets or Spark's block transfer, larger messages take long and tell nothing new. */
+  private static final long LARGEST_SLOW_BYTES = 32L << 20;
+
+  private final Document table;
+  private final Document plot;
+  private final Document profile;
+  private final SparkSession session;
+  private final ToolOptions options;
+
+  /**
+   * Checks the options, and that no file in the folder would be replaced against the user's will.
+   */
+  public CollectivesBenchmark(
+      SparkSession session, Map<String, String> given, String folder, boolean overwrite) {
+    this.session = session;
+    this.options = ToolOptions.ofBenchmark(session, given);
+    var configuration = session.sessionState().newHadoopConf();
+    this.table = new Document(folder + "/collectives.csv", configuration);
+    this.plot = new Document(folder + "/collectives.svg", configuration);
+    this.profile = new Document(folder + "/profile.json", configuration);
+    for (Document file : List.of(table, plot, profile)) {
+      if (file.exists() && !overwrite) {
+        throw new GemmGridException(
+            "Cannot write " + file.name() + ": it exists. Replace it with --overwrite.");
+      }
+    }
+  }
+
+  /** Measures, writes the files, and returns the lines of the report. */
+  public List<String> run(@Nullable Long mostBytes, int iterations) {
+    Application application = Application.of(session.sparkContext());
+    application.cluster().awaitStartUp(options.request().timeout());
+    Lineup lineup = application.cluster().lineup(options.request());
+    requireUsable(lineup);
+    boolean slow = lineup.backend() == Backend.CPU || Findings.shareGpu(lineup.seats());
+    long wanted = Objects.requireNonNullElse(mostBytes, slow ? LARGEST_SLOW_BYTES : LARGEST_BYTES);
+    long allowed =
+        Math.min(
+            options.memoryLimit().orElse(Long.MAX_VALUE), (long) lineup.machine().memoryBytes());
+    long most = Math.min(wanted, allowed);
+    long needed = Sweep.smallestForAll(lineup.seats().size());
+    if (most < needed) {
+      throw new GemmGridException(
+          "%d ranks need messages of %d bytes, but the limit is %d."
+              .formatted(lineup.seats().size(), needed, most));
+    }
+    var findings =
+        new Findings(
+            lineup, measure(application, lineup, options.barrierTerms(), most, iterations));
+    table.write(findings::writeCsv);
+    plot.write(new Plot(findings.title(), findings.samples()));
+    profile.write(findings.profile());
+    List<String> lines = new ArrayList<>(findings.report());
+    Stream.of(lineup.fallbackReason(), lineup.note())
+        .filter(Objects::nonNull)
+        .forEach(note -> lines.add("Note: " + note));
+    lines.add("Wrote %s, %s and %s.".formatted(table.name(), plot.name(), profile.name()));
+    return lines;
+  }
+
+  private static void requireUsable(Lineup lineup) {
+    if (lineup.machine().barrierRefusal() != null) {
+      throw new GemmGridException(
+          "Cannot measure collectives: " + lineup.machine().barrierRefusal() + ".");
+    }
+    if (lineup.seats().size() < 2) {
+      throw new GemmGridException(
+          "Collectives need two ranks or more, and there is one, on %s. Add GPUs, or give --backend cpu --ranks N."
+              .formatted(lineup.deviceName()));
+    }
+  }
+
+  private static List<Sweep.Outcome> measure(
+      Application application,
+      Lineup lineup,
+      RankStage.Terms terms,
+      long mostBytes,
+      int iterations) {
+    var stage =
+        new RankStage(
+            application,
+            lineup,
+            terms,
+            "bench collectives",
+            List.of(),
+            0,
+            rank ->
+                List.of(
+                    new RecordShuffle.Entry(
+                        Channel.REPORTS, new Sweep(rank, terms, mostBytes, iterations).run())));
+    RecordShuffle output = stage.output();
+    return List.of(
+        stage.run(
+            Sweep.Outcome[].class,
+            (unused, task) ->
+                output
+                    .read(Channel.REPORTS, Sweep.Outcome.class, task)
+                    .toArray(Sweep.Outcome[]::new)));
+  }
+}

@@ -1,0 +1,90 @@
+package dev.gemmgrid.tools;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.Document;
+import dev.gemmgrid.runtime.Profile;
+import dev.gemmgrid.runtime.rank.Backend;
+import dev.gemmgrid.tools.SimulatedProduct.Hardware;
+import dev.gemmgrid.tools.SimulatedProduct.Shape;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SimulatedProductTest {
+  /** As the first release wrote it. It must never change. */
+  private static final String FORMAT_1 = "src/test/resources/profiles/profile-1.json";
+
+  @ParameterizedTest
+  @CsvSource({"8, 65536, 131072", "64, 262144, 262144"})
+  void fp64HidesNineTenthsOfItsCommunication(int gpus, long m, long n) {
+    List<String> lines =
+        new SimulatedProduct(
+                new Shape(m, n, 131072, false, false), new Hardware(gpus, 8, null, 50e9), Map.of())
+            .simulate(null);
+    assertTrue(lines.get(0).startsWith("simulated"));
+    assertEquals(2.0 * m * n * 131072 / gpus / 57e12, number(lines, "math: +busy for"), 1e-3);
+    assertTrue(number(lines, "hidden:") >= 90, lines.toString());
+  }
+
+  @Test
+  void aProfileOfFormat1Opens() {
+    assertEquals(
+        new Profile(Backend.CUDA, "An invented GPU", 16, 2, false, 250e9, 40e9, 20e-6, 512 << 20),
+        Profile.readFor(Backend.CUDA, new Document(FORMAT_1)));
+  }
+
+  @Test
+  void aProfileSetsTheLinksAndLengthensPanels() {
+    List<String> measured = explain(Map.of("algorithm", "all-gather", "profile", FORMAT_1));
+    assertEquals(250, number(measured, "a host,"));
+    assertEquals(40, number(measured, "in a host,"));
+    assertEquals((512 << 20) / 8.0 / 4096, number(measured, "panels of"));
+    assertEquals(4096, number(explain(Map.of("algorithm", "all-gather")), "panels of"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          t" : 1  | t" : 2 | it has format 2, and this release reads up to format 1. Upgrade gemmgrid, or measure again
+          false   | true   | its ranks shared one GPU, so it says nothing about a network. Measure with one rank a GPU
+          cuda    | cpu    | it was measured with backend=cpu, and this plan is for backend=cuda
+          4.0E10  | -1     | it is damaged: "betweenHostsBytesPerSecond" must be a number above 0
+          latency | other  | it is damaged: "latencySeconds" must be a number above 0
+          }       | ''     | it is damaged, or is not JSON
+          """)
+  void anUnfitProfileIsRefused(String from, String to, String reason, @TempDir Path folder)
+      throws IOException {
+    Path file = folder.resolve("Profile.json");
+    Files.writeString(file, Files.readString(Path.of(FORMAT_1)).replace(from, to));
+    assertEquals(
+        "Cannot use the profile " + file + ": " + reason + ".",
+        assertThrows(GemmGridException.class, () -> explain(Map.of("profile", file.toString())))
+            .getMessage());
+  }
+
+  private static List<String> explain(Map<String, String> options) {
+    return new SimulatedProduct(
+            new Shape(65536, 4096, 65536, false, false), new Hardware(16, 8, null, null), options)
+        .explanation();
+  }
+
+  private static double number(List<String> lines, String after) {
+    Matcher found = Pattern.compile(after + " +([\\d.]+)").matcher(String.join("\n", lines));
+    assertTrue(found.find(), lines.toString());
+    return Double.parseDouble(found.group(1));
+  }
+}
