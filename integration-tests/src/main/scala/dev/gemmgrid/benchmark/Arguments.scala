@@ -15,7 +15,8 @@ final case class Arguments(
 )
 
 object Arguments {
-  val Cases: Seq[String] = Seq("cached", "summa", "parquet", "floors", "mllib", "latency", "peer")
+  val Cases: Seq[String] =
+    Seq("cached", "summa", "parquet", "floors", "mllib", "latency", "peer") ++ EngineCases.Names
 
   val Usage: String =
     s"""Usage: bin/benchmark [FLAGS]
@@ -32,6 +33,9 @@ object Arguments {
        |  --sweep K=V,K=V     one more line of the cached case, with these options, or session
        |                      settings if they start with "spark."; may be repeated
        |  --explain           prints each case's plan
+       |
+       |The cases ${EngineCases.Names.mkString(", ")} time one job on packed operands, after at
+       |most one warm-up. Streaming doubles the size.
        |
        |JAVA_OPTS adds JVM options. The peer runs on PYSPARK_PYTHON, or else python3.""".stripMargin
 

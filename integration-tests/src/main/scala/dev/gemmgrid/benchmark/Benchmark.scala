@@ -26,6 +26,7 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
         gemmgrid.fromParquet(leftFile, rightFile)
       }
       if (wants("mllib")) againstMllib(spark)
+      new EngineCases(spark, arguments, table).run()
       (cached, parquet)
     }
     if (arguments.backend == "cuda") againstFloors(cached)
@@ -145,9 +146,9 @@ object Benchmark {
     try table.attempt("Spark", arguments.size)(new Benchmark(arguments, scratch, table).run())
     finally FileUtils.deleteDirectory(scratch.toFile)
     println(
-      s"FP64 on ${arguments.backend}, ${Runtime.getRuntime.availableProcessors()} cores, " +
+      s"On ${arguments.backend}, ${Runtime.getRuntime.availableProcessors()} cores, " +
         s"${Runtime.getRuntime.maxMemory() >> 30} GiB of heap, Spark ${org.apache.spark.SPARK_VERSION}. " +
-        "One entry in every row of every result was checked.\n"
+        "FP64 unless a line says otherwise. Every line's result was checked by samples.\n"
     )
     println(table.markdown)
     sys.exit(if (table.hasFailed) 1 else 0)

@@ -54,7 +54,7 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
       val (samples, consume) = timed(problem.consume(result.toRows()))
       problem.check(samples)
       val phases = Seq("pack" -> pack, "compute" -> compute, "consume" -> consume)
-      Run(pack + compute + consume, phases ++ lanes(report), describe(report))
+      Run(pack + compute + consume, phases ++ Gemmgrid.lanes(report), describe(report))
     }.get
 
   private def product(
@@ -67,17 +67,6 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
     (arguments.options ++ options).foldLeft(use(matrix(left).multiply(matrix(right)))) {
       case (result, (key, value)) => use(result.option(key, value))
     }
-  }
-
-  private def lanes(report: ProductReport): Seq[(String, Double)] = {
-    def slowest(seconds: ProductReport.Rank => Double) = report.perRank().asScala.map(seconds).max
-    Seq(
-      "rank" -> slowest(_.seconds()),
-      "upload lane" -> slowest(_.uploadSeconds()),
-      "network lane" -> slowest(_.networkSeconds()),
-      Gemmgrid.MathLane -> slowest(_.mathSeconds()),
-      "download lane" -> slowest(_.downloadSeconds())
-    )
   }
 
   private def describe(report: ProductReport): String =
@@ -97,4 +86,15 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
 
 object Gemmgrid {
   val MathLane = "math lane"
+
+  def lanes(report: ProductReport): Seq[(String, Double)] = {
+    def slowest(seconds: ProductReport.Rank => Double) = report.perRank().asScala.map(seconds).max
+    Seq(
+      "rank" -> slowest(_.seconds()),
+      "upload lane" -> slowest(_.uploadSeconds()),
+      "network lane" -> slowest(_.networkSeconds()),
+      MathLane -> slowest(_.mathSeconds()),
+      "download lane" -> slowest(_.downloadSeconds())
+    )
+  }
 }

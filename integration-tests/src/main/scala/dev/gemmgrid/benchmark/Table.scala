@@ -28,7 +28,10 @@ final class Table {
         None
     }
 
-  def remark(text: String): Unit = remarks += s"- $text"
+  def remark(text: String): Unit = {
+    remarks += s"- $text"
+    Console.err.println(remarks.last)
+  }
 
   def markdown: String = {
     val header = Seq(

@@ -25,7 +25,24 @@ import scala.runtime.AbstractFunction1;
 public record Slab(long pid, String name) {
   /** The slabs that the executors hold now. */
   public static Set<Slab> all(SparkContext context) {
-    return onEveryExecutor(context, Slab::describeLocalSlabs).stream()
+    return named(context, "_slab_");
+  }
+
+  /** The markers of the persisted matrices' copies, which last as long as those do. */
+  public static Set<Slab> deviceCopies(SparkContext context) {
+    return named(context, "_resident_");
+  }
+
+  /** How much of some slabs is in memory, in local mode. */
+  public static long bytesInMemory(Set<Slab> slabs) {
+    var blocks = SparkEnv.get().blockManager();
+    return slabs.stream()
+        .mapToLong(slab -> blocks.getStatus(BlockId.apply(slab.name)).get().memSize())
+        .sum();
+  }
+
+  private static Set<Slab> named(SparkContext context, String part) {
+    return onEveryExecutor(context, () -> describeLocalBlocks(part)).stream()
         .map(description -> description.split(" ", 2))
         .map(fields -> new Slab(Long.parseLong(fields[0]), fields[1]))
         .collect(Collectors.toSet());
@@ -61,12 +78,12 @@ public record Slab(long pid, String name) {
     return List.of(name);
   }
 
-  private static List<String> describeLocalSlabs() {
+  private static List<String> describeLocalBlocks(String part) {
     List<String> slabs = new ArrayList<>();
     var blocks = SparkEnv.get().blockManager().blockInfoManager().entries();
     while (blocks.hasNext()) {
       String name = blocks.next()._1().name();
-      if (name.contains("_slab_")) {
+      if (name.contains(part)) {
         slabs.add(ProcessHandle.current().pid() + " " + name);
       }
     }

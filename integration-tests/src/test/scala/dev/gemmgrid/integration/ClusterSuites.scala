@@ -54,6 +54,13 @@ class DynamicAllocationSuite
     assertProduct(productOf(reference), reference, 1, "broadcast")
   }
 
+  test("an expression, and a persisted matrix, need no barrier stage") {
+    val x = shuffled(Matrix(Seq(1, -2), Seq(3, 4))).persist()
+    val result = x.multiply(x).relu().multiply(x.transpose()).add(grid(Matrix(Seq(10, 20))))
+    val wanted = Matrix(Seq(10, 20), Seq(5, 105))
+    assert(Scheduler.barrierStagesStartedBy(context, () => assert(local(result) == wanted)) == 0)
+  }
+
   test("C3: forcing a barrier stage is an error that names the setting and its value") {
     val product = productOf(reference).option("algorithm", "summa")
     assertRefused(product.toLocal())("spark.dynamicAllocation.enabled", "false")

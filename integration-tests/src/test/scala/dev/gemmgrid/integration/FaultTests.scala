@@ -34,6 +34,13 @@ trait FaultTests extends SparkSuite {
       assertProduct(product, reference, ranks, "summa")
     }
 
+    test("an executor is killed under a persisted matrix") {
+      val left = shuffled(reference.left).scale(1).option("ranks", ranks.toLong)
+      left.persist()
+      replaceExecutorOf(Slab.deviceCopies(context).iterator().next())
+      assertForced(left.multiply(shuffled(reference.right)), reference, ranks, "summa")
+    }
+
     test("an executor is killed after the product") {
       val product = forcedProduct(ranks, "summa")
       product.numRows()

@@ -55,7 +55,7 @@ class LifecycleSuite extends SparkSuite("cpu", Deployment.local(4)) {
       assertMentions(chain.explainString(), "summa")
     }
     assert(stages == 0)
-    assert(barrierStages(chain.toLocal()) == 2)
+    assert(barrierStages(chain.toLocal()) == 1)
   }
 
   test("a source is read once, whatever is asked of it") {

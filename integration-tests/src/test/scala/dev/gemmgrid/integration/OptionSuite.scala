@@ -80,7 +80,7 @@ class OptionSuite extends SparkSuite("cpu", Deployment.local(2).withPlugin) with
     "blocksize" -> "8",
     "algorithm" -> "strassen",
     "backend" -> "tpu",
-    "precision" -> "fp8",
+    "precision" -> "fp4",
     "result.type" -> "int",
     "unmatched" -> "maybe",
     "ranks" -> "0",

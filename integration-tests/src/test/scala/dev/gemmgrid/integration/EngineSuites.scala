@@ -1,0 +1,91 @@
+package dev.gemmgrid.integration
+
+import dev.gemmgrid.GridMatrix
+import dev.gemmgrid.benchmark.{Arithmetic, RandomMatrix}
+import dev.gemmgrid.benchmark.Precision.Fp32
+import org.scalatest.time.{Minutes, Span}
+
+class OneRankEngineSuite
+    extends EngineSuite("cpu", 1, Deployment.local(4))
+    with PrecisionTests
+    with ExpressionTests
+    with MemoryTests
+
+class FourRankEngineSuite
+    extends EngineSuite("cpu", 4, Deployment.local(4))
+    with PrecisionTests
+    with CellwiseTests
+    with ExpressionTests
+    with MemoryTests
+    with ZeroTileTests
+    with OverflowTests
+
+/** Spark has a few megabytes to store blocks in. */
+class SpillSuite
+    extends EngineSuite(
+      "cpu",
+      2,
+      Deployment
+        .local(2)
+        .set(Map("spark.memory.fraction" -> "0.001"))
+        .withOptions("test.slab-bytes" -> "256k")
+    ) {
+  test("an operand and a result that are larger than the storage memory go through the disk") {
+    val x = ordered(Matrix.signed(2048, 512, 1))
+    val slabs = Slab.madeBy(context, () => x.matrix.numRows())
+    assert(Slab.bytesInMemory(slabs) < 8 * 2048 * 512)
+    assertRight(x.times(signed(512, 4, 2)).options("algorithm" -> "summa"))
+    assertRight(signed(2048, 4, 3).times(signed(512, 4, 2).t) - x)
+  }
+}
+
+abstract class GpuEngineSuite extends EngineSuite("cuda", 1, Deployment.local(8).withPlugin)
+
+class GpuPrecisionSuite extends GpuEngineSuite with PrecisionTests with OverflowTests
+
+class GpuExpressionSuite
+    extends GpuEngineSuite
+    with CellwiseTests
+    with ExpressionTests
+    with MemoryTests
+    with ZeroTileTests
+
+/** Four real NCCL ranks, which may all share one GPU. */
+abstract class GpuNcclEngineSuite extends EngineSuite("cuda", 4, Deployment.cluster(4).withPlugin)
+
+class GpuNcclPrecisionSuite extends GpuNcclEngineSuite with PrecisionTests
+
+class GpuNcclExpressionSuite extends GpuNcclEngineSuite with CellwiseTests with ExpressionTests
+
+class GpuNcclMemorySuite extends GpuNcclEngineSuite with MemoryTests with ZeroTileTests
+
+/** Apart from the others, since each error may cost a new communicator. */
+class GpuNcclOverflowSuite extends GpuNcclEngineSuite with OverflowTests
+
+/** It is cancelled unless the heap has 40 GiB. */
+class GpuHugeResultSuite extends GpuEngineSuite {
+  override def timeLimit: Span = Span(5, Minutes)
+
+  test("a result of more than 2^32 cells") {
+    assume(Runtime.getRuntime.maxMemory() >= (40L << 30), "The heap is smaller than 40 GiB")
+    val (edge, inner) = (70000, 8)
+    def thin(seed: Long) = Array.tabulate(edge, inner)(RandomMatrix(edge, seed)(_, _).toFloat)
+    val (left, right) = (thin(1), thin(2))
+    val product = GridMatrix.of(spark, left).multiply(GridMatrix.of(spark, right).transpose())
+    val samples = product
+      .toRows()
+      .selectExpr("int(id)", s"int(id * 7919 % $edge) as place", "`values`")
+      .selectExpr("id", "place", "`values`[place]", s"`values`[${edge - 1}]")
+      .collect()
+    assert(samples.map(_.getInt(0)).sorted.toSeq == (0 until edge))
+    for (sample <- samples; (column, field) <- Seq(sample.getInt(1) -> 2, edge - 1 -> 3)) {
+      val row = sample.getInt(0)
+      val terms = left(row).lazyZip(right(column)).map(_.toDouble * _)
+      val error = Math.abs(sample.getFloat(field) - terms.sum)
+      if (!(error <= Fp32.bound(inner, terms.map(_.abs).sum)))
+        fail(s"Entry ($row, $column) is off by $error")
+    }
+    assert(product.report().backend() == backend)
+    assert(product.report().precision() == Arithmetic.Fp32.name)
+  }
+}
