@@ -5,6 +5,7 @@ import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.runtime.Expression;
 import dev.gemmgrid.runtime.Lease;
 import dev.gemmgrid.runtime.Output;
+import dev.gemmgrid.runtime.SearchQuery;
 import dev.gemmgrid.runtime.Sources;
 import dev.gemmgrid.runtime.spark.Failures;
 import java.util.List;
@@ -190,6 +191,16 @@ public final class GridMatrix implements AutoCloseable {
   /** With this as the gradient of {@code x.add(bias)}, that of the bias: one row of column sums. */
   public GridMatrix biasGradient() {
     return new GridMatrix(open().columnSums());
+  }
+
+  /** A search of a corpus's rows for each of this matrix's. Columns are matched as in a product. */
+  public Search search(GridMatrix corpus, Metric metric) {
+    return new Search(SearchQuery.of(open(), corpus.open(), metric));
+  }
+
+  /** A search among this matrix's rows, which never matches a row with itself. */
+  public Search searchSelf(Metric metric) {
+    return new Search(SearchQuery.of(open(), null, metric));
   }
 
   /** The Frobenius norm. It computes this matrix first. */

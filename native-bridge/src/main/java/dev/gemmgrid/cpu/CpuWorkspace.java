@@ -112,6 +112,22 @@ final class CpuWorkspace implements Workspace {
     memory.cells(op.target()).store(index(op.target(), 0), peak.get());
   }
 
+  @Override
+  public void norms(Op.Norms op) {
+    inBands(
+        op.source().rows(),
+        op.source().cols(),
+        (from, to) -> new BestMatches(memory).norms(op, from, to));
+  }
+
+  @Override
+  public void keepBest(Op.KeepBest op) {
+    inBands(
+        op.rough().rows(),
+        op.rough().cols(),
+        (from, to) -> new BestMatches(memory).keepBest(op, from, to));
+  }
+
   /** A copy throws at once. */
   @Override
   public void checkOverflow() {}

@@ -111,6 +111,16 @@ final class CudaWorkspace implements Workspace {
   }
 
   @Override
+  public void norms(Op.Norms op) {
+    enqueue(op);
+  }
+
+  @Override
+  public void keepBest(Op.KeepBest op) {
+    enqueue(op);
+  }
+
+  @Override
   public @Nullable Replay replayOf(int firstStep, List<Op> ops) {
     Lane lane = ops.get(0).lane();
     var stretch =

@@ -39,6 +39,7 @@ import org.bytedeco.javacpp.SizeTPointer;
  */
 final class Kernel {
   static final int BLOCK_THREADS = 256;
+  static final int WARP_THREADS = 32;
 
   /** NVRTC has no include path, so it is given these. */
   private static final String[] HEADERS = {"tiles.cuh", "types.cuh"};

@@ -5,6 +5,7 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Op.Placement;
 import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import java.util.ArrayList;
@@ -61,6 +62,10 @@ final class Launches {
       return List.of(finish(finish.data(), finish.epilogue()));
     } else if (op instanceof Op.Peak peak) {
       return List.of(clear(peak.target()), peak(peak));
+    } else if (op instanceof Op.Norms norms) {
+      return List.of(norms(norms));
+    } else if (op instanceof Op.KeepBest keep) {
+      return List.of(keepBest(keep));
     }
     return List.of();
   }
@@ -152,6 +157,42 @@ final class Launches {
         .launch(
             kernels.get("peak", "TYPE=" + source.type().name()),
             Math.min(MOST_PEAK_BLOCKS, blocks));
+  }
+
+  private Launch norms(Op.Norms op) {
+    View source = op.source();
+    return new Arguments(memory)
+        .pointer(source)
+        .integers(source.rows(), source.cols())
+        .pointer(op.target())
+        .real(Score.SMALLEST_NORM)
+        .real(Score.LARGEST_NORM)
+        .launch(
+            kernels.get("norms", "TYPE=" + source.type().name()), blocksForWarps(source.rows()));
+  }
+
+  private Launch keepBest(Op.KeepBest op) {
+    View queries = op.queries();
+    return new Arguments(memory)
+        .pointer(op.rough())
+        .integers(op.rough().rows(), op.rough().cols(), queries.cols())
+        .pointer(queries)
+        .pointer(op.queryNorms())
+        .pointer(op.corpus())
+        .pointer(op.corpusNorms())
+        .integers(op.firstMatch())
+        .real(op.threshold())
+        .real(Score.roughness(queries.cols()))
+        .real(Score.MARGIN)
+        .pointer(op.best())
+        .integers(op.capacity())
+        .launch(
+            kernels.get("keep_best", "TYPE=" + queries.type().name(), "SCORE=" + op.score().name()),
+            blocksForWarps(queries.rows()));
+  }
+
+  private static long blocksForWarps(long warps) {
+    return 1 + (warps - 1) / (Kernel.BLOCK_THREADS / Kernel.WARP_THREADS);
   }
 
   /** A stray access would lose the context for the rest of the process's life. */

@@ -191,6 +191,62 @@ public sealed interface Op {
     }
   }
 
+  /**
+   * Sets an FP32 column to the Euclidean norms of a view's rows. One that is neither zero nor
+   * within the bounds in {@link Score} becomes NaN.
+   */
+  record Norms(Lane lane, View source, View target) implements Op {
+    @Override
+    public List<View> reads() {
+      return List.of(source);
+    }
+
+    @Override
+    public List<View> writes() {
+      return List.of(target);
+    }
+  }
+
+  /**
+   * Adds to each query's best matches those among some rows of a corpus. A row is scored exactly,
+   * in FP64, unless its rough score shows that it cannot be among them. Later rows lose ties, and
+   * must come in later operations.
+   *
+   * @param rough the FP32 dot products of the queries and the rows, each rounded to BF16
+   * @param firstMatch the number of the first row
+   * @param best FP64, at first zeros: for each query a count, and that many (score, row number)
+   */
+  record KeepBest(
+      View rough,
+      View queries,
+      View queryNorms,
+      View corpus,
+      View corpusNorms,
+      long firstMatch,
+      Score score,
+      double threshold,
+      View best)
+      implements Op {
+    public long capacity() {
+      return best.cols() / 2;
+    }
+
+    @Override
+    public Lane lane() {
+      return Lane.MATH;
+    }
+
+    @Override
+    public List<View> reads() {
+      return List.of(rough, queries, queryNorms, corpus, corpusNorms, best);
+    }
+
+    @Override
+    public List<View> writes() {
+      return List.of(best);
+    }
+  }
+
   /** An operation that other ranks take part in. All share one lane, in one order on all ranks. */
   sealed interface Communication extends Op {
     /** What this rank sends or receives, whichever is more. */

@@ -156,6 +156,10 @@ public final class Runner {
       workspace.finish(finish);
     } else if (op instanceof Op.Peak peak) {
       workspace.peak(peak);
+    } else if (op instanceof Op.Norms norms) {
+      workspace.norms(norms);
+    } else if (op instanceof Op.KeepBest keep) {
+      workspace.keepBest(keep);
     } else {
       Objects.requireNonNull(collectives).start((Op.Communication) op, workspace, watch);
     }

@@ -39,6 +39,10 @@ public interface Workspace extends AutoCloseable {
 
   void peak(Op.Peak op);
 
+  void norms(Op.Norms op);
+
+  void keepBest(Op.KeepBest op);
+
   /**
    * Under {@link Hints#replayGraphs}: a stand-in for operations that need only the device, if an
    * earlier program had the same from the same step on. With null, they are started one by one.

@@ -111,3 +111,11 @@ struct Alpha {
     return product;
   }
 };
+
+// Every thread of the warp gets the same sum.
+__device__ inline double sum_in_warp(double value) {
+  for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(~0u, value, distance);
+  }
+  return value;
+}

@@ -24,6 +24,11 @@ public enum Algorithm {
     return this != BROADCAST;
   }
 
+  /** Whether each rank has whole rows of the result throughout. */
+  public boolean keepsRows() {
+    return this == BROADCAST || this == ALL_GATHER;
+  }
+
   boolean splitsInner() {
     return this == REDUCE_SCATTER || this == ALL_REDUCE;
   }

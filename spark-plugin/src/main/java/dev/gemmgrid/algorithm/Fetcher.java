@@ -69,6 +69,11 @@ final class Fetcher {
   /** Brings each rank a tile of the operand after its transposition; this rank's is in buffer. */
   View fetchUpright(IntFunction<Tile> wanted, Buffer buffer) {
     View target = wanted.apply(studio.rank).viewIn(buffer);
+    fetchUprightInto(wanted, target);
+    return target;
+  }
+
+  void fetchUprightInto(IntFunction<Tile> wanted, View target) {
     if (operand.transposed()) {
       View stored = fetch(rank -> wanted.apply(rank).storedIn(operand), sideways);
       studio.copy(
@@ -81,7 +86,6 @@ final class Fetcher {
     } else {
       fetchInto(wanted, target);
     }
-    return target;
   }
 
   /** Brings each rank its stored tile; this rank's goes to {@code target}. */

@@ -2,6 +2,7 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.ElementType;
 import java.io.Serializable;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * first alone.
  *
  * @param preActivation a second result: the formula without its activation
+ * @param ranking if not null, the operation is a search, and has no formula
  */
 public record Operation(
     Operand a,
@@ -18,8 +20,19 @@ public record Operation(
     Arithmetic arithmetic,
     Formula formula,
     Matrix result,
-    @Nullable Matrix preActivation)
+    @Nullable Matrix preActivation,
+    @Nullable Ranking ranking)
     implements Serializable {
+
+  public Operation(
+      Operand a,
+      @Nullable Operand b,
+      Arithmetic arithmetic,
+      Formula formula,
+      Matrix result,
+      @Nullable Matrix preActivation) {
+    this(a, b, arithmetic, formula, result, preActivation, null);
+  }
 
   public long m() {
     return a.height();
@@ -74,7 +87,11 @@ public record Operation(
   public String describe() {
     String shape = Sizes.shape(a.height(), a.width());
     String sums = " in " + precision();
-    if (b == null) {
+    if (ranking != null) {
+      return "search %s against %d rows, for the best %d by %s"
+          .formatted(
+              shape, n(), ranking.capacity(), ranking.score().name().toLowerCase(Locale.ROOT));
+    } else if (b == null) {
       return "compute " + formula.describe("A") + " on " + shape + sums;
     }
     String product = "multiply " + shape + " by " + Sizes.shape(k(), n()) + sums;

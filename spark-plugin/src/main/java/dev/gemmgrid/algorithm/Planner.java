@@ -39,7 +39,9 @@ public final class Planner {
 
   /** Throws a {@link GemmGridException} if what was forced is impossible or nothing fits. */
   public static Decision decide(Operation operation, Machine machine, Choices choices) {
-    return new Planner(operation, machine, choices).decide();
+    return operation.ranking() != null
+        ? new SearchPlanner(operation, machine, choices).decide()
+        : new Planner(operation, machine, choices).decide();
   }
 
   private Decision decide() {
@@ -131,10 +133,14 @@ public final class Planner {
       return machine.barrierRefusal();
     }
     if (candidate.deviceBytes() > machine.memoryBytes()) {
-      return "a rank needs %s of device memory and has %s, by memory.limit or what is free"
-          .formatted(Sizes.bytes(candidate.deviceBytes()), Sizes.bytes(machine.memoryBytes()));
+      return shortage(candidate.deviceBytes(), machine);
     }
     return null;
+  }
+
+  static String shortage(double bytes, Machine machine) {
+    return "a rank needs %s of device memory and has %s, by memory.limit or what is free"
+        .formatted(Sizes.bytes(bytes), Sizes.bytes(machine.memoryBytes()));
   }
 
   /** Why a candidate is only a last resort: it would stop scaling as ranks are added. */

@@ -72,7 +72,9 @@ public record Schedule(List<Step> steps) implements Serializable {
   }
 
   private static Loop loop(Studio studio, Step step) {
-    if (!step.operation.isProduct()) {
+    if (step.operation.ranking() != null) {
+      return new SearchLoop(studio, step);
+    } else if (!step.operation.isProduct()) {
       return new Elementwise(studio, step);
     } else if (step.plan.shortcut() == Plan.Shortcut.TRIANGLE) {
       return new Triangle(studio, step);

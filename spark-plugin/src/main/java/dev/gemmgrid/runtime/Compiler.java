@@ -93,6 +93,10 @@ final class Compiler {
   }
 
   private void addOperation(Node node, OperationNode member) {
+    if (member instanceof SearchNode search) {
+      addSearch(search);
+      return;
+    }
     Node second = null;
     Draft draft;
     if (member instanceof CellwiseNode cellwise && yieldsItsInput(cellwise)) {
@@ -109,6 +113,19 @@ final class Compiler {
       draft = draft(member);
     }
     emit(node, draft, second);
+  }
+
+  private void addSearch(SearchNode node) {
+    var operation =
+        new Operation(
+            operand(node.queries),
+            operand(node.corpus),
+            Arithmetic.of(Precision.of(node.operandType())),
+            Formula.IDENTITY,
+            result(node, ElementType.FP64, 0),
+            null,
+            node.ranking);
+    steps.add(new Step(operation, node.options));
   }
 
   /** Whether it is a forward activation whose input is wanted for more than that. */

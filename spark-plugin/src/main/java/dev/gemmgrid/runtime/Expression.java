@@ -107,7 +107,7 @@ public final class Expression {
     return new Expression(new CellwiseNode(operands, factors, activation, new Options(session())));
   }
 
-  private Expression sameApplication(Expression other) {
+  Expression sameApplication(Expression other) {
     if (session().sparkContext() != other.session().sparkContext()) {
       throw new GemmGridException("The operands belong to different Spark applications.");
     }
@@ -132,13 +132,20 @@ public final class Expression {
     return node.magnitudes().norm();
   }
 
+  /** Packs the sources of several matrices side by side. Errors call each by its name. */
+  static void packAll(List<Expression> matrices, List<String> names) {
+    Map<Node, String> sources = new LinkedHashMap<>();
+    for (int number = 0; number < matrices.size(); number++) {
+      matrices.get(number).node.collectSources(names.get(number), sources);
+    }
+    SourceNode.packAll(sources);
+  }
+
   /** Packs the sources, once. It never multiplies. */
   public Frame frame() {
     Frame known = frame;
     if (known == null) {
-      Map<Node, String> sources = new LinkedHashMap<>();
-      node.collectSources("the matrix", sources);
-      SourceNode.packAll(sources);
+      packAll(List.of(this), List.of("the matrix"));
       known =
           declared == null ? node.frame() : node.frame().withShape(declared.rows, declared.cols);
       known = transposed ? known.transpose() : known;

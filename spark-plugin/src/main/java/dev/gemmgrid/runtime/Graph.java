@@ -53,7 +53,7 @@ final class Graph {
     return members.values().stream()
         .anyMatch(
             member ->
-                member instanceof ProductNode
+                !(member instanceof CellwiseNode)
                     && member.operands.stream().allMatch(operand -> operand.node() == node));
   }
 

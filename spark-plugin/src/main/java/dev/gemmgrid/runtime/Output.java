@@ -14,6 +14,7 @@ import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -25,6 +26,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -111,6 +113,17 @@ public final class Output implements MatrixOutput {
   public Dataset<Row> indexedEntries() {
     Axis.Listing cols = indexed(frame.cols());
     return entriesOf(inOrder(indexed(frame.rows()), cols.size()), DataTypes.LongType, cols);
+  }
+
+  /** Makes any number of rows of a stored row, given its position, its id and its reused values. */
+  interface Expansion extends Serializable {
+    List<InternalRow> expand(long position, Object id, ArrayData values);
+  }
+
+  Dataset<Row> expanded(StructType schema, Expansion expansion) {
+    List<TaskRdd.Task<Piece>> pieces = whereStored();
+    Unpacker unpacker = unpacker(frame.cols().all().stored(), shuffledIds(pieces));
+    return dataFrame(pieces, schema, (piece, task) -> unpacker.expanded(piece, expansion, task));
   }
 
   /** The top left corner, on the driver. */

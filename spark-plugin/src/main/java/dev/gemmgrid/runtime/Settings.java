@@ -192,6 +192,9 @@ public final class Settings {
               LOOKAHEAD),
           OF_OPERATIONS);
 
+  static final List<Setting<?>> OF_SEARCHES =
+      join(List.of(ALGORITHM, PANEL_SIZE, STRIP_SIZE, LOOKAHEAD, UNMATCHED), OF_JOBS);
+
   static final List<Setting<?>> OF_SESSIONS = List.of(COPY_PAGES, SLAB_BYTES, DRIVER_IDS_BYTES);
 
   private Settings() {}

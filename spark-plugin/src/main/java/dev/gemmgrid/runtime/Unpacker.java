@@ -63,6 +63,17 @@ final class Unpacker implements Serializable {
         .iterator();
   }
 
+  Iterator<InternalRow> expanded(Piece piece, Output.Expansion expansion, TaskContext task) {
+    Ids ids = ids(piece, task);
+    var reader = new Reader(piece, task);
+    return LongStream.range(0, ids.size())
+        .boxed()
+        .flatMap(
+            row ->
+                expansion.expand(piece.stored().get(row), ids.get(row), reader.row(row)).stream())
+        .iterator();
+  }
+
   /** {@code (row, col, value)} for the cells that are not zero. */
   Iterator<InternalRow> entries(Piece piece, Ids colIds, TaskContext task) {
     Iterator<InternalRow> rows = rows(piece, task);

@@ -12,13 +12,13 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.UserDefinedType;
 
 /** Looks up a DataFrame's columns, and words the errors. It starts no job. */
-final class Columns {
+public final class Columns {
   /** A column that exists. */
-  record Found(String name, Column column, DataType type) {}
+  public record Found(String name, Column column, DataType type) {}
 
   private final Dataset<Row> data;
 
-  Columns(Dataset<Row> data) {
+  public Columns(Dataset<Row> data) {
     if (data.isStreaming()) {
       throw new GemmGridException("A streaming DataFrame cannot be a matrix; use foreachBatch.");
     }
@@ -46,7 +46,7 @@ final class Columns {
         field.name(), data.col("`" + field.name().replace("`", "``") + "`"), field.dataType());
   }
 
-  Found id(String name) {
+  public Found id(String name) {
     Found found = find(name);
     if (!RowOrdering.isOrderable(found.type) || found.type instanceof UserDefinedType) {
       throw wrongType(found, "ids must have a type that can be ordered");

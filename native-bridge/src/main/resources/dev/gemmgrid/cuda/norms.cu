@@ -1,0 +1,32 @@
+// Op.Norms over rows of the type TYPE, with one warp a row.
+#include "tiles.cuh"
+#include "types.cuh"
+
+struct Arguments {
+  const TYPE::Bits* source;
+  Long rows;
+  Long cols;
+  float* target;
+  double smallest;
+  double largest;
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) norms(const Arguments args) {
+  const Long row = (Long{blockIdx.x} * BLOCK_THREADS + threadIdx.x) / WARP_THREADS;
+  if (row >= args.rows) {
+    return;
+  }
+  double squares = 0;
+  bool zero = true;
+  for (Long col = threadIdx.x % WARP_THREADS; col < args.cols; col += WARP_THREADS) {
+    const double value = TYPE::decode(args.source[row * args.cols + col]);
+    squares += value * value;
+    zero = zero && value == 0;
+  }
+  const double norm = sqrt(sum_in_warp(squares));
+  zero = __all_sync(~0u, zero);
+  if (threadIdx.x % WARP_THREADS == 0) {
+    const bool usable = zero || (norm >= args.smallest && norm <= args.largest);
+    args.target[row] = usable ? static_cast<float>(norm) : __int_as_float(0x7fc00000);
+  }
+}

@@ -1,0 +1,127 @@
+package dev.gemmgrid.algorithm;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Group;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import java.util.Objects;
+import java.util.function.IntFunction;
+
+/**
+ * A strip of queries stays put while the corpus passes by in bands, gathered while the last one is
+ * scored. Each tile of rough scores is read once, for the few that are worth an exact one.
+ */
+final class SearchLoop extends Loop {
+  /** Tensor cores want rows of a multiple of 16 bytes. */
+  static final int ALIGNMENT = 8;
+
+  /** Some rows as they are, rounded for the GEMM, and their norms. */
+  private record Rows(View exact, View rough, View norms) {
+    Rows slice(long first, long most) {
+      long count = Math.min(most, exact.rows() - first);
+      return new Rows(exact.rows(first, count), rough.rows(first, count), norms.rows(first, count));
+    }
+  }
+
+  private final Ranking ranking;
+  private final Fetcher queries;
+  private final Fetcher corpus;
+  private final Layout layout;
+  private final Indices inner;
+
+  SearchLoop(Studio studio, Schedule.Step step) {
+    super(studio, step);
+    ranking = Objects.requireNonNull(operation.ranking());
+    Operand b = operation.right();
+    var byRows = new Operand(b.matrix(), b.rows(), b.cols(), !b.transposed(), "the corpus");
+    queries = new Fetcher(studio, plan, "a", operation.a(), operation.sums(), Scale.NONE);
+    corpus = new Fetcher(studio, plan, "b", byRows, operation.sums(), Scale.NONE);
+    layout = Layout.byRows(operation, plan, queries.rowHolders());
+    inner = Indices.range(0, operation.k());
+  }
+
+  @Override
+  int strips() {
+    return layout.strips();
+  }
+
+  @Override
+  Indices storedRows(int holder, int strip) {
+    return layout.rowsOf(holder, strip);
+  }
+
+  @Override
+  void record() {
+    Sink sink = openSinks().result();
+    int loads = 0;
+    for (int strip = 0; strip < strips(); strip++) {
+      int number = strip;
+      View own =
+          queries.fetchUpright(
+              r -> new Tile(storedRows(r, number), inner), studio.buffer("a", operation.sums()));
+      Rows asking = prepare(own, "a", "the queries");
+      var found = new Tile(storedRows(rank, strip), Indices.range(0, ranking.width()));
+      View best = found.viewIn(studio.buffer("best", ElementType.FP64));
+      if (!best.isEmpty()) {
+        studio.recorder.add(new Op.Zero(best));
+      }
+      for (int band = 0; band < pieces(operation.n(), plan.bandSize()); band++) {
+        String name = "b/" + loads++ % (plan.lookahead() + 1);
+        View rows = load(piece(operation.n(), band, plan.bandSize()), name);
+        if (!best.isEmpty()) {
+          score(asking, prepare(rows, name, "the corpus"), band * plan.bandSize(), best);
+        }
+      }
+      sink.take(best, found);
+    }
+  }
+
+  private View load(Indices rows, String name) {
+    if (plan.algorithm() == Algorithm.BROADCAST) {
+      return corpus.fetchUpright(r -> new Tile(rows, inner), studio.buffer(name, operation.sums()));
+    }
+    long share = Sizes.ceilDiv(rows.size(), plan.ranks());
+    Indices padded = rows.padTo(share * plan.ranks());
+    View all = new Tile(padded, inner).viewIn(studio.buffer(name, operation.sums()));
+    var gather = new Op.AllGather(Group.everyone(plan.ranks()), rank, all);
+    IntFunction<Tile> shares = r -> new Tile(padded.slice(r * share, (r + 1) * share), inner);
+    corpus.fetchUprightInto(shares, gather.share(rank));
+    studio.collective(gather);
+    return all.rows(0, rows.size());
+  }
+
+  private Rows prepare(View exact, String name, String owner) {
+    var padded =
+        new Tile(Tile.all(exact).rows(), inner.padTo(Sizes.roundUp(inner.size(), ALIGNMENT)));
+    View rough = padded.viewIn(studio.buffer(name + " rough", ElementType.BF16));
+    View norms = studio.buffer(name + " norms", ElementType.FP32).view(0, exact.rows(), 1);
+    studio.copy(Lane.NETWORK, exact, padded, new Op.Placement.Straight(), rough, owner);
+    if (!exact.isEmpty()) {
+      studio.recorder.add(new Op.Norms(Lane.NETWORK, exact, norms));
+    }
+    return new Rows(exact, rough, norms);
+  }
+
+  private void score(Rows asking, Rows band, long firstMatch, View best) {
+    for (long first = 0; first < best.rows(); first += plan.panelSize()) {
+      Rows some = asking.slice(first, plan.panelSize());
+      long count = some.exact.rows();
+      View rough = studio.buffer("scores", ElementType.FP32).view(0, count, band.exact.rows());
+      studio.recorder.add(new Op.Gemm(some.rough, false, band.rough, true, rough, false));
+      studio.recorder.add(
+          new Op.KeepBest(
+              rough,
+              some.exact,
+              some.norms,
+              band.exact,
+              band.norms,
+              firstMatch,
+              ranking.score(),
+              ranking.threshold(),
+              best.rows(first, count)));
+    }
+  }
+}

@@ -1,0 +1,182 @@
+package dev.gemmgrid.runtime;
+
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.row_number;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Ranking;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Score;
+import dev.gemmgrid.runtime.axis.Ids;
+import dev.gemmgrid.runtime.store.Store;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.expressions.Window;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers a search. The devices keep a fixed number of matches a query, and know nothing of
+ * exclusions. A query for which that was too few is searched again, with more room.
+ */
+final class SearchPasses {
+  /** In place of k: every match within the threshold. */
+  static final int ALL = 0;
+
+  /** The first pass's room for matches beyond k. */
+  private static final int SPARE = 32;
+
+  private static final int GROWTH = 16;
+
+  private final SearchQuery.Spec spec;
+  private final int k;
+  private final Pairing pairing;
+  private final Ids corpusIds;
+  private final @Nullable Indices selves;
+  private final Expression.Run firstRun;
+  private final Dataset<Row> matches;
+
+  SearchPasses(SearchQuery.Spec spec, int k) {
+    this.spec = spec;
+    this.k = k;
+    Expression corpus = Objects.requireNonNullElse(spec.corpus(), spec.queries());
+    Expression.packAll(List.of(spec.queries(), corpus), List.of("the queries", "the corpus"));
+    pairing = pair(spec, corpus);
+    corpusIds = pairing.cols().labels().collect();
+    selves = spec.corpus() == null ? pairing.right().across().positionsAscending() : null;
+    long capacity =
+        (long) k + (selves == null ? 0 : 1) + (k == ALL || spec.excluded() != null ? SPARE : 0);
+    Pass pass = new Pass(null, capacity);
+    firstRun = pass.best.run();
+    Dataset<Row> found = pass.matches();
+    while (!pass.unfinished.isEmpty()) {
+      pass =
+          new Pass(
+              Indices.of(pass.unfinished.stream().asLongStream().toArray()),
+              pass.capacity * (long) GROWTH);
+      found = found.union(pass.matches());
+    }
+    matches = finish(found);
+  }
+
+  Dataset<Row> matches() {
+    return matches;
+  }
+
+  Expression.Run firstRun() {
+    return firstRun;
+  }
+
+  private static Pairing pair(SearchQuery.Spec spec, Expression corpus) {
+    Pairing pairing;
+    try {
+      pairing = Pairing.of(spec.queries(), corpus.transpose(), spec.options().allowsUnmatched());
+    } catch (GemmGridException e) {
+      throw new GemmGridException(
+          "The columns of the queries (%s) and of the corpus (%s) do not match. %s"
+              .formatted(spec.queries().frame().shape(), corpus.frame().shape(), e.getMessage()),
+          e);
+    }
+    if (pairing.left().across().isEmpty() && !pairing.left().down().isEmpty()) {
+      throw new GemmGridException("Rows without any column cannot be searched.");
+    }
+    return pairing;
+  }
+
+  private Dataset<Row> finish(Dataset<Row> found) {
+    Dataset<Row> kept = found;
+    if (spec.excluded() != null) {
+      kept = joinExcluded(found, "left_anti");
+      if (k != ALL) {
+        Column rank = row_number().over(Window.partitionBy("position").orderBy("rank"));
+        kept = kept.withColumn("rank", rank).where(col("rank").leq(k));
+      }
+    }
+    return k == ALL ? kept.drop("rank", "position") : kept.drop("position");
+  }
+
+  private Dataset<Row> joinExcluded(Dataset<Row> found, String how) {
+    Dataset<Row> pairs = Objects.requireNonNull(spec.excluded()).toDF("a", "b");
+    Column same = col("query_id").equalTo(col("a")).and(col("match_id").equalTo(col("b")));
+    // A pair within one matrix is listed once, so either order names it.
+    Dataset<Row> all = k == ALL && selves != null ? pairs.union(pairs.select("b", "a")) : pairs;
+    return found.join(all, same, how);
+  }
+
+  /** One job on the devices. */
+  private final class Pass {
+    final int capacity;
+    final Expression best;
+    final BitSet unfinished = new BitSet();
+    private final Indices positions;
+    private final Output output;
+
+    Pass(@Nullable Indices subset, long room) {
+      long wanted = Math.max(1, Math.min(room, corpusIds.size()));
+      if (wanted >= Store.MAX_COLS / 2) {
+        throw new GemmGridException(
+            "A query cannot have " + wanted + " matches. Lower k, or tighten the threshold.");
+      }
+      capacity = (int) wanted;
+      Double given = spec.threshold();
+      double threshold =
+          given == null ? Double.NEGATIVE_INFINITY : spec.score() == Score.L2 ? -given : given;
+      best =
+          new Expression(
+              new SearchNode(
+                  pairing, subset, new Ranking(spec.score(), threshold, capacity), spec.options()));
+      positions = subset != null ? subset : Indices.range(0, pairing.left().down().size());
+      output = new Output(best, /* keepsSlabs= */ true);
+      if (capacity < corpusIds.size() && (k == ALL || spec.excluded() != null)) {
+        unfinished()
+            .as(Encoders.LONG())
+            .collectAsList()
+            .forEach(position -> unfinished.set(Math.toIntExact(position)));
+      }
+    }
+
+    Dataset<Row> matches() {
+      int most = k == ALL || spec.excluded() != null ? Integer.MAX_VALUE : k;
+      var rows =
+          new MatchRows(
+              corpusIds,
+              positions,
+              selves,
+              k == ALL,
+              spec.score() == Score.L2,
+              most,
+              (BitSet) unfinished.clone());
+      return output.expanded(rows.schema(pairing.rows().labels().type()), rows);
+    }
+
+    /** The positions of the queries that have used all their room and may lack a match. */
+    private Dataset<Row> unfinished() {
+      Indices all = positions;
+      int room = capacity;
+      Dataset<Row> full =
+          output.expanded(
+              new StructType().add("position", DataTypes.LongType, false),
+              (row, id, values) ->
+                  values.getDouble(0) < room
+                      ? List.of()
+                      : List.<InternalRow>of(new GenericInternalRow(new Object[] {all.get(row)})));
+      if (k == ALL) {
+        return full;
+      }
+      Dataset<Row> enough =
+          joinExcluded(matches(), "left_anti")
+              .groupBy("position")
+              .count()
+              .where(col("count").geq(k));
+      return full.join(enough, "position", "left_anti");
+    }
+  }
+}

@@ -1,0 +1,112 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.Metric;
+import dev.gemmgrid.program.Score;
+import dev.gemmgrid.runtime.pack.Columns;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
+/** What a user has asked of a search so far, and the answers that have been computed. */
+public final class SearchQuery {
+  /**
+   * The search itself.
+   *
+   * @param corpus null to search within the queries
+   * @param excluded pairs as {@code (query_id, match_id)}
+   */
+  record Spec(
+      Expression queries,
+      @Nullable Expression corpus,
+      Score score,
+      @Nullable Double threshold,
+      @Nullable Dataset<Row> excluded,
+      Options options) {}
+
+  private final Spec spec;
+  private final Map<Integer, SearchPasses> answers = new ConcurrentHashMap<>();
+
+  @SuppressWarnings("UnusedVariable") // They keep the operands' slabs while this is reachable.
+  private final List<Lease> leases;
+
+  private SearchQuery(Spec spec) {
+    this.spec = spec;
+    this.leases =
+        List.of(spec.queries.lease(), (spec.corpus != null ? spec.corpus : spec.queries).lease());
+  }
+
+  /** A search of a corpus or, without one, within the queries. */
+  public static SearchQuery of(Expression queries, @Nullable Expression corpus, Metric metric) {
+    Expression checked = corpus == null ? null : queries.sameApplication(corpus);
+    return new SearchQuery(
+        new Spec(
+            queries,
+            checked,
+            Score.valueOf(metric.name()),
+            null,
+            null,
+            new Options(queries.session())));
+  }
+
+  public SearchQuery excluding(Dataset<Row> pairs, String queryCol, String matchCol) {
+    var columns = new Columns(pairs);
+    Dataset<Row> more =
+        pairs.select(
+            columns.id(queryCol).column().as("query_id"),
+            columns.id(matchCol).column().as("match_id"));
+    Dataset<Row> all = spec.excluded == null ? more : spec.excluded.union(more);
+    return new SearchQuery(
+        new Spec(spec.queries, spec.corpus, spec.score, spec.threshold, all, spec.options));
+  }
+
+  public SearchQuery within(double threshold) {
+    if (Double.isNaN(threshold)) {
+      throw new GemmGridException("A search's threshold cannot be NaN.");
+    }
+    return new SearchQuery(
+        new Spec(spec.queries, spec.corpus, spec.score, threshold, spec.excluded, spec.options));
+  }
+
+  public SearchQuery withOption(String key, String value) {
+    Options options = spec.options.with(key, value, "A search", Settings.OF_SEARCHES);
+    if (key.equals(Settings.ALGORITHM.key())
+        && options.get(Settings.ALGORITHM).filter(a -> !a.keepsRows()).isPresent()) {
+      throw new GemmGridException(
+          "A search runs as broadcast or all-gather, not as " + value + ".");
+    }
+    return new SearchQuery(
+        new Spec(spec.queries, spec.corpus, spec.score, spec.threshold, spec.excluded, options));
+  }
+
+  public Dataset<Row> topK(int k) {
+    return best(k).matches();
+  }
+
+  public Dataset<Row> pairs() {
+    if (spec.threshold == null) {
+      throw new GemmGridException("pairs() needs a threshold: call within(...) first.");
+    }
+    return answer(SearchPasses.ALL).matches();
+  }
+
+  /** From what ran, and how many communicators have been bootstrapped. */
+  public <T> T report(int k, BiFunction<Expression.Run, Long, T> report) {
+    return report.apply(best(k).firstRun(), spec.queries.bootstraps());
+  }
+
+  private SearchPasses best(int k) {
+    if (k < 1) {
+      throw new GemmGridException("k must be at least 1, not " + k + ".");
+    }
+    return answer(k);
+  }
+
+  private SearchPasses answer(int k) {
+    return answers.computeIfAbsent(k, wanted -> new SearchPasses(spec, wanted));
+  }
+}
