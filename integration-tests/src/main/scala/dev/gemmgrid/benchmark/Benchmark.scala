@@ -22,9 +22,12 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
       val cached = fromCache(gemmgrid)
       spark.catalog.clearCache()
       if (wants("parquet") || wants("peer")) writeParquet(spark)
-      val parquet = measure("parquet", "gemmgrid, Parquet") {
-        gemmgrid.fromParquet(leftFile, rightFile)
-      }
+      val parquet = for {
+        (name, copies) <- Seq("Spark's reader" -> false, "pages copied" -> true)
+        timing <- measure("parquet", s"gemmgrid, Parquet, $name") {
+          gemmgrid.fromParquet(leftFile, rightFile, copies)
+        }
+      } yield name -> timing
       if (wants("mllib")) againstMllib(spark)
       new EngineCases(spark, arguments, table).run()
       (cached, parquet)
@@ -62,7 +65,7 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
     val theirs = table.measure("Peer: MLlib BlockMatrix, cached", small.size) {
       MllibPeer.time(spark, small, arguments)
     }
-    compare(ours, "MLlib", theirs)
+    compare("gemmgrid", ours, "MLlib", theirs)
   }
 
   private def againstFloors(cached: Seq[(String, Timing)]): Unit =
@@ -97,18 +100,18 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
     }
   }
 
-  private def againstPeer(ours: Option[Timing]): Unit = {
+  private def againstPeer(ours: Seq[(String, Timing)]): Unit = {
     val name = s"mapInArrow with ${if (arguments.backend == "cuda") "CuPy" else "NumPy"}"
     val theirs = measure("peer", s"Peer: $name, Parquet") {
       ArrowPeer.time(leftFile, rightFile, problem, arguments, settings, scratch)
     }
-    compare(ours, name, theirs)
+    for ((path, timing) <- ours) compare(s"gemmgrid ($path)", Some(timing), name, theirs)
   }
 
-  private def compare(ours: Option[Timing], peer: String, theirs: Option[Timing]): Unit =
+  private def compare(name: String, ours: Option[Timing], peer: String, theirs: Option[Timing]): Unit =
     for (gemmgrid <- ours; other <- theirs) {
       table.remark(
-        f"gemmgrid runs at ${other.median / gemmgrid.median}%.2f times the speed of $peer."
+        f"$name runs at ${other.median / gemmgrid.median}%.2f times the speed of $peer."
       )
     }
 

@@ -13,8 +13,11 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
   def fromCache(choices: Map[String, String]): Timing =
     time(cachedOperands, choices)
 
-  def fromParquet(left: String, right: String): Timing =
-    time((spark.read.parquet(left), spark.read.parquet(right)), Map.empty)
+  def fromParquet(left: String, right: String, copiesPages: Boolean): Timing =
+    time(
+      (spark.read.parquet(left), spark.read.parquet(right)),
+      Map("spark.gemmgrid.parquet.copy-pages" -> copiesPages.toString)
+    )
 
   private lazy val cachedOperands = (cached(problem.left), cached(problem.right))
 
