@@ -3,10 +3,11 @@ package dev.gemmgrid.cpu;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.View;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.PriorityQueue;
 
-/** {@link Op.Norms} and {@link Op.KeepBest}, a row at a time. */
+/** {@link Op.Sketch} and {@link Op.KeepBest}, a row at a time. */
 final class BestMatches {
   private record Match(double score, double number) {}
 
@@ -21,19 +22,19 @@ final class BestMatches {
     this.memory = memory;
   }
 
-  void norms(Op.Norms op, long from, long to) {
+  void sketch(Op.Sketch op, long from, long to) {
     for (long row = from; row < to; row++) {
       double squares = 0;
       boolean zero = true;
-      for (double value : row(op.source(), row)) {
+      int at = (int) op.rough().rows(row, 1).offset();
+      for (double value : Arrays.copyOf(row(op.source(), row), (int) op.rough().cols())) {
+        memory.cells(op.rough()).store(at++, value);
         squares += value * value;
         zero &= value == 0;
       }
       double norm = Math.sqrt(squares);
       boolean usable = zero || (norm >= Score.SMALLEST_NORM && norm <= Score.LARGEST_NORM);
-      memory
-          .cells(op.target())
-          .store((int) (op.target().offset() + row), usable ? norm : Double.NaN);
+      memory.cells(op.norms()).store((int) (op.norms().offset() + row), usable ? norm : Double.NaN);
     }
   }
 

@@ -113,11 +113,11 @@ final class CpuWorkspace implements Workspace {
   }
 
   @Override
-  public void norms(Op.Norms op) {
+  public void sketch(Op.Sketch op) {
     inBands(
         op.source().rows(),
         op.source().cols(),
-        (from, to) -> new BestMatches(memory).norms(op, from, to));
+        (from, to) -> new BestMatches(memory).sketch(op, from, to));
   }
 
   @Override

@@ -55,7 +55,8 @@ final class TiledGemm {
 
   private void multiplyTiles() {
     // Narrow types are widened exactly, and FP64 holds every sum of integers.
-    ElementType type = op.c().type() == ElementType.FP32 ? ElementType.FP32 : ElementType.FP64;
+    boolean wide = op.c().type() == ElementType.FP64 || op.c().type() == ElementType.INT32;
+    ElementType type = wide ? ElementType.FP64 : ElementType.FP32;
     Cells a = Cells.allocate(type, tileRows * tileInner);
     Cells b = Cells.allocate(type, tileInner * tileCols);
     Cells c = Cells.allocate(type, tileRows * tileCols);

@@ -111,7 +111,7 @@ final class CudaWorkspace implements Workspace {
   }
 
   @Override
-  public void norms(Op.Norms op) {
+  public void sketch(Op.Sketch op) {
     enqueue(op);
   }
 

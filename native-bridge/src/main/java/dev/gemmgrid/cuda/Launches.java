@@ -62,8 +62,8 @@ final class Launches {
       return List.of(finish(finish.data(), finish.epilogue()));
     } else if (op instanceof Op.Peak peak) {
       return List.of(clear(peak.target()), peak(peak));
-    } else if (op instanceof Op.Norms norms) {
-      return List.of(norms(norms));
+    } else if (op instanceof Op.Sketch sketch) {
+      return List.of(sketch(sketch));
     } else if (op instanceof Op.KeepBest keep) {
       return List.of(keepBest(keep));
     }
@@ -159,16 +159,18 @@ final class Launches {
             Math.min(MOST_PEAK_BLOCKS, blocks));
   }
 
-  private Launch norms(Op.Norms op) {
+  private Launch sketch(Op.Sketch op) {
     View source = op.source();
     return new Arguments(memory)
         .pointer(source)
         .integers(source.rows(), source.cols())
-        .pointer(op.target())
+        .pointer(op.rough())
+        .integers(op.rough().cols())
+        .pointer(op.norms())
         .real(Score.SMALLEST_NORM)
         .real(Score.LARGEST_NORM)
         .launch(
-            kernels.get("norms", "TYPE=" + source.type().name()), blocksForWarps(source.rows()));
+            kernels.get("sketch", "TYPE=" + source.type().name()), blocksForWarps(source.rows()));
   }
 
   private Launch keepBest(Op.KeepBest op) {

@@ -13,7 +13,9 @@ import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES;
+import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_POINTER_MODE_DEVICE;
+import static org.bytedeco.cuda.global.cublas.CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32F;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32F_FAST_TF32;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32I;
@@ -119,6 +121,10 @@ record MatmulPlan(
           smTarget);
     }
 
+    int scaleType() {
+      return c.type == ElementType.BF16 ? CUDA_R_32F : c.dataType();
+    }
+
     /** FP8's fast accumulation is a setting of its own, which stays off. */
     int computeType() {
       return switch (c.type) {
@@ -176,7 +182,7 @@ record MatmulPlan(
             slot ->
                 cublas(
                     "cublasLtMatmulDescCreate",
-                    cublasLtMatmulDescCreate(slot, problem.computeType(), problem.c.dataType())));
+                    cublasLtMatmulDescCreate(slot, problem.computeType(), problem.scaleType())));
     var operation =
         owner.own(new cublasLtMatmulDescOpaque_t(created), cublas::cublasLtMatmulDescDestroy);
     setInt(
@@ -240,6 +246,13 @@ record MatmulPlan(
         preference,
         CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
         new LongPointer(1L).put(workspaceBytes));
+    if (problem.c.type == ElementType.BF16) {
+      // The parts of a split sum must not be rounded to BF16 before they are added.
+      prefer(
+          preference,
+          CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+          new IntPointer(1L).put(CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
+    }
     prefer(
         preference,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,

@@ -50,8 +50,9 @@ public sealed interface Op {
    * C = op(A) op(B), plus the old C if {@code accumulate}, and then the epilogue. No size is zero.
    *
    * <p>C is FP64 for FP64 operands, INT32 for INT8 ones, which take no epilogue, and otherwise
-   * FP32. A and B have one type, except that E5M2 goes with E4M3. With 8-bit operands, only B is
-   * transposed, n and k are multiples of 16, and each view starts its buffer.
+   * FP32. BF16 operands may have a BF16 C, without accumulation or epilogue. A and B have one type,
+   * except that E5M2 goes with E4M3. With 8-bit operands, only B is transposed, n and k are
+   * multiples of 16, and each view starts its buffer.
    *
    * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
    */
@@ -192,10 +193,10 @@ public sealed interface Op {
   }
 
   /**
-   * Sets an FP32 column to the Euclidean norms of a view's rows. One that is neither zero nor
-   * within the bounds in {@link Score} becomes NaN.
+   * Rounds rows to BF16, padded with zeros, and finds their Euclidean norms as FP32. A norm that is
+   * neither zero nor within the bounds in {@link Score} becomes NaN, and its row may then overflow.
    */
-  record Norms(Lane lane, View source, View target) implements Op {
+  record Sketch(Lane lane, View source, View rough, View norms) implements Op {
     @Override
     public List<View> reads() {
       return List.of(source);
@@ -203,7 +204,7 @@ public sealed interface Op {
 
     @Override
     public List<View> writes() {
-      return List.of(target);
+      return List.of(rough, norms);
     }
   }
 
@@ -212,7 +213,7 @@ public sealed interface Op {
    * in FP64, unless its rough score shows that it cannot be among them. Later rows lose ties, and
    * must come in later operations.
    *
-   * @param rough the FP32 dot products of the queries and the rows, each rounded to BF16
+   * @param rough the BF16 dot products of the sketches of the queries and the rows
    * @param firstMatch the number of the first row
    * @param best FP64, at first zeros: for each query a count, and that many (score, row number)
    */

@@ -156,8 +156,8 @@ public final class Runner {
       workspace.finish(finish);
     } else if (op instanceof Op.Peak peak) {
       workspace.peak(peak);
-    } else if (op instanceof Op.Norms norms) {
-      workspace.norms(norms);
+    } else if (op instanceof Op.Sketch sketch) {
+      workspace.sketch(sketch);
     } else if (op instanceof Op.KeepBest keep) {
       workspace.keepBest(keep);
     } else {

@@ -18,10 +18,10 @@ public enum Score {
 
   /**
    * The most by which a BF16 GEMM's dot product of rows of this length is off, as a share of the
-   * product of their norms. Rounding both rows gives 2u + u² with u = 2⁻⁸, by Cauchy-Schwarz, and
-   * each FP32 addition at most 2⁻²², since tensor cores truncate.
+   * product of their norms. By Cauchy-Schwarz, that is the error of one term: rounding each row and
+   * the sum to BF16 adds 2⁻⁸, and each FP32 addition at most 2⁻²², since tensor cores truncate.
    */
   public static double roughness(long length) {
-    return (1 + 0x1p-7 + 0x1p-16) * Math.exp(length * 0x1p-22) - 1 + MARGIN;
+    return Math.pow(1 + 0x1p-8, 3) * Math.exp(length * 0x1p-22) - 1 + MARGIN;
   }
 }

@@ -39,7 +39,7 @@ public interface Workspace extends AutoCloseable {
 
   void peak(Op.Peak op);
 
-  void norms(Op.Norms op);
+  void sketch(Op.Sketch op);
 
   void keepBest(Op.KeepBest op);
 

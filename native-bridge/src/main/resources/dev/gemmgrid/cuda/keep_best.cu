@@ -8,7 +8,7 @@ enum Score { DOT, COSINE, L2 };
 constexpr int BATCH = 16;
 
 struct Arguments {
-  const float* rough;
+  const BF16::Bits* rough;
   Long rows;
   Long cols;
   Long length;
@@ -23,6 +23,8 @@ struct Arguments {
   double* best;
   Long capacity;
 };
+
+__device__ inline float widen(BF16::Bits bits) { return __uint_as_float(unsigned{bits} << 16); }
 
 // Below this polynomial in a corpus row's norm, its rough score cannot reach the given score.
 struct Bound {
@@ -143,7 +145,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) keep_best(const Argu
   const Long count = static_cast<Long>(best[0]);
   Query query{args, row, best, count, count == args.capacity ? best[1] : args.threshold};
   const float norm = args.queryNorms[row];
-  const float* roughRow = args.rough + row * args.cols;
+  const BF16::Bits* roughRow = args.rough + row * args.cols;
   Bound bound(args, query.needed, norm);
   __syncwarp();
   for (Long first = 0; first < args.cols; first += BATCH * WARP_THREADS) {
@@ -154,7 +156,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) keep_best(const Argu
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
       const Long col = first + i * WARP_THREADS + thread;
-      rough[i] = col < args.cols ? __ldcs(roughRow + col) : 0;
+      rough[i] = col < args.cols ? widen(__ldcs(roughRow + col)) : 0;
       norms[i] = col < args.cols ? __ldg(args.corpusNorms + col) : 0;
     }
     unsigned admitted = 0;
@@ -171,7 +173,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) keep_best(const Argu
       for (unsigned left = __ballot_sync(~0u, admitted >> i & 1); left != 0; left &= left - 1) {
         const Long col = first + i * WARP_THREADS + __ffs(left) - 1;
         // The bound may have risen since.
-        if (bound.admits(roughRow[col], args.corpusNorms[col])) {
+        if (bound.admits(widen(roughRow[col]), args.corpusNorms[col])) {
           query.consider(col);
           bound = Bound(args, query.needed, norm);
         }

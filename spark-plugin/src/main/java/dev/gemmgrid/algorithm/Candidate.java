@@ -72,6 +72,9 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     if (isTriangle()) {
       sums = workShare() * cols * cols + 3 * (1 + beside) * strip * strip;
     }
+    if (band < cols) {
+      sums += strip * cols;
+    }
     if (precision.isScaled()) {
       operands *= 2;
       sums += stripsOfC;

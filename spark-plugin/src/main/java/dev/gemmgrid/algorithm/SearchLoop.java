@@ -62,7 +62,7 @@ final class SearchLoop extends Loop {
       View own =
           queries.fetchUpright(
               r -> new Tile(storedRows(r, number), inner), studio.buffer("a", operation.sums()));
-      Rows asking = prepare(own, "a", "the queries");
+      Rows asking = prepare(own, "a");
       var found = new Tile(storedRows(rank, strip), Indices.range(0, ranking.width()));
       View best = found.viewIn(studio.buffer("best", ElementType.FP64));
       if (!best.isEmpty()) {
@@ -72,7 +72,7 @@ final class SearchLoop extends Loop {
         String name = "b/" + loads++ % (plan.lookahead() + 1);
         View rows = load(piece(operation.n(), band, plan.bandSize()), name);
         if (!best.isEmpty()) {
-          score(asking, prepare(rows, name, "the corpus"), band * plan.bandSize(), best);
+          score(asking, prepare(rows, name), band * plan.bandSize(), best);
         }
       }
       sink.take(best, found);
@@ -93,14 +93,15 @@ final class SearchLoop extends Loop {
     return all.rows(0, rows.size());
   }
 
-  private Rows prepare(View exact, String name, String owner) {
-    var padded =
-        new Tile(Tile.all(exact).rows(), inner.padTo(Sizes.roundUp(inner.size(), ALIGNMENT)));
-    View rough = padded.viewIn(studio.buffer(name + " rough", ElementType.BF16));
+  private Rows prepare(View exact, String name) {
+    View rough =
+        studio
+            .buffer(name + " rough", ElementType.BF16)
+            .view(0, exact.rows(), Sizes.roundUp(inner.size(), ALIGNMENT));
     View norms = studio.buffer(name + " norms", ElementType.FP32).view(0, exact.rows(), 1);
-    studio.copy(Lane.NETWORK, exact, padded, new Op.Placement.Straight(), rough, owner);
+
     if (!exact.isEmpty()) {
-      studio.recorder.add(new Op.Norms(Lane.NETWORK, exact, norms));
+      studio.recorder.add(new Op.Sketch(Lane.NETWORK, exact, rough, norms));
     }
     return new Rows(exact, rough, norms);
   }
@@ -109,7 +110,7 @@ final class SearchLoop extends Loop {
     for (long first = 0; first < best.rows(); first += plan.panelSize()) {
       Rows some = asking.slice(first, plan.panelSize());
       long count = some.exact.rows();
-      View rough = studio.buffer("scores", ElementType.FP32).view(0, count, band.exact.rows());
+      View rough = studio.buffer("scores", ElementType.BF16).view(0, count, band.exact.rows());
       studio.recorder.add(new Op.Gemm(some.rough, false, band.rough, true, rough, false));
       studio.recorder.add(
           new Op.KeepBest(

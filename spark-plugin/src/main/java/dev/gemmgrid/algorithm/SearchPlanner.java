@@ -88,7 +88,7 @@ final class SearchPlanner {
 
   private double passingBytes(long band, long queries) {
     return (choices.lookahead() + 1.0) * (band + machine.ranks()) * rowBytes()
-        + (double) band * queries * Float.BYTES;
+        + (double) band * queries * Short.BYTES;
   }
 
   private double queryBytes() {

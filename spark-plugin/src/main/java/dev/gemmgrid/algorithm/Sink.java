@@ -5,7 +5,9 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
+import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +41,25 @@ final class Sink {
             && tile.cols().equals(Indices.range(0, result.cols()))
         ? rowsOf(resident, tile)
         : null;
+  }
+
+  /** Takes the bands of one strip. They go as one, since each transfer costs time of its own. */
+  void takeAll(List<View> bands, List<Tile> tiles) {
+    var joined = new Indices.Builder();
+    tiles.forEach(tile -> joined.addAll(tile.cols()));
+    if (bands.size() < 2 || !result.onHost() || bands.get(0).rows() == 0) {
+      IntStream.range(0, bands.size()).forEach(band -> take(bands.get(band), tiles.get(band)));
+      return;
+    }
+    var whole = new Tile(tiles.get(0).rows(), joined.build());
+    View all = whole.viewIn(studio.buffer("joined", bands.get(0).type()));
+    long first = 0;
+    for (View band : bands) {
+      var placement = new Op.Placement.IntoColumns(Indices.range(first, first + band.cols()));
+      studio.copy(Lane.DOWNLOAD, band, Tile.all(band), placement, all, NAME);
+      first += band.cols();
+    }
+    take(all, whole);
   }
 
   /** Takes a tile whose rows are one of this rank's strips. */

@@ -8,9 +8,12 @@ import dev.gemmgrid.program.View;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -68,8 +71,11 @@ abstract class StripLoop extends Loop {
     return false;
   }
 
-  void deliver(Sink sink, View data, int strip, int band) {
-    sink.take(data, finished(rank, strip, band));
+  /** Hands over this rank's finished tiles of a strip, by band. */
+  void deliver(Sink sink, int strip, SortedMap<Integer, View> bands) {
+    sink.takeAll(
+        List.copyOf(bands.values()),
+        bands.keySet().stream().map(band -> finished(rank, strip, band)).toList());
   }
 
   final Tile tileOfA(int worker, int strip, int panel) {
@@ -198,6 +204,7 @@ abstract class StripLoop extends Loop {
     }
 
     private void store(Summed strip) {
+      Map<Sink, SortedMap<Integer, View>> done = new LinkedHashMap<>();
       for (int band = 0; band < bands; band++) {
         Work work = strip.bands.get(band);
         boolean zero = (reduces() || swaps()) ? !work.anyRankAdded : work.sum.isZero();
@@ -208,9 +215,12 @@ abstract class StripLoop extends Loop {
           finish(afterMath, data, work.sum.isFinished() ? null : work.epilogue);
           int column = band;
           sinks.forEach(
-              data, work.epilogue, (sink, view) -> deliver(sink, view, strip.strip, column));
+              data,
+              work.epilogue,
+              (sink, view) -> done.computeIfAbsent(sink, key -> new TreeMap<>()).put(column, view));
         }
       }
+      done.forEach((sink, views) -> deliver(sink, strip.strip, views));
     }
 
     private boolean anyRank(IntPredicate test) {

@@ -7,6 +7,7 @@ import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SortedMap;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -115,7 +116,15 @@ final class Summa extends StripLoop {
 
   /** Results are kept in whole rows, so a grid row's ranks swap columns for a share of the rows. */
   @Override
-  void deliver(Sink sink, View data, int strip, int band) {
+  void deliver(Sink sink, int strip, SortedMap<Integer, View> bands) {
+    if (swaps()) {
+      bands.forEach((band, data) -> swap(sink, data, strip, band));
+    } else {
+      super.deliver(sink, strip, bands);
+    }
+  }
+
+  private void swap(Sink sink, View data, int strip, int band) {
     Indices rows = storedRows(rank, strip);
     List<Op.Message> sends = new ArrayList<>();
     List<Op.Message> receives = new ArrayList<>();
