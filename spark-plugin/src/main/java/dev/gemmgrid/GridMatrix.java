@@ -4,12 +4,20 @@ import dev.gemmgrid.io.MatrixFiles;
 import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.runtime.Expression;
 import dev.gemmgrid.runtime.Lease;
+import dev.gemmgrid.runtime.MllibOutput;
+import dev.gemmgrid.runtime.MllibSources;
 import dev.gemmgrid.runtime.Output;
 import dev.gemmgrid.runtime.Sources;
+import dev.gemmgrid.runtime.Statistics;
+import dev.gemmgrid.runtime.prepare.Adjustment;
 import dev.gemmgrid.runtime.spark.Failures;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.mllib.linalg.distributed.BlockMatrix;
+import org.apache.spark.mllib.linalg.distributed.CoordinateMatrix;
+import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
+import org.apache.spark.mllib.linalg.distributed.RowMatrix;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
@@ -41,7 +49,7 @@ public final class GridMatrix implements AutoCloseable {
   private final Lease lease;
   private volatile boolean closed;
 
-  private GridMatrix(Expression expression) {
+  GridMatrix(Expression expression) {
     this.expression = expression;
     this.lease = expression.lease();
   }
@@ -81,6 +89,26 @@ public final class GridMatrix implements AutoCloseable {
   public static GridMatrix fromEntries(
       Dataset<Row> data, String rowColumn, String colColumn, String valueColumn) {
     return new GridMatrix(Sources.entries(data, rowColumn, colColumn, valueColumn));
+  }
+
+  /** MLlib's matrix, with its shape. The size of its blocks does not matter. */
+  public static GridMatrix fromBlockMatrix(BlockMatrix matrix) {
+    return new GridMatrix(MllibSources.of(matrix));
+  }
+
+  /** MLlib's matrix, with its shape. An index without a row stands for zeros. */
+  public static GridMatrix fromIndexedRowMatrix(IndexedRowMatrix matrix) {
+    return new GridMatrix(MllibSources.of(matrix));
+  }
+
+  /** MLlib's matrix, whose rows count by position from 0. */
+  public static GridMatrix fromRowMatrix(RowMatrix matrix) {
+    return new GridMatrix(MllibSources.of(matrix));
+  }
+
+  /** MLlib's matrix, with its shape. Repeated entries are summed. */
+  public static GridMatrix fromCoordinateMatrix(CoordinateMatrix matrix) {
+    return new GridMatrix(MllibSources.of(matrix));
   }
 
   /** A matrix with a copy of these rows. */
@@ -192,6 +220,49 @@ public final class GridMatrix implements AutoCloseable {
     return new GridMatrix(open().columnSums());
   }
 
+  /** Each NaN replaced by the mean of the rest of its row or column, or by 0 if all are NaN. */
+  public GridMatrix fillMissing(Direction direction) {
+    return new GridMatrix(Statistics.prepare(open(), Adjustment.FILL_MISSING, direction));
+  }
+
+  /** Each row or column less its mean. */
+  public GridMatrix center(Direction direction) {
+    return new GridMatrix(Statistics.prepare(open(), Adjustment.CENTER, direction));
+  }
+
+  /** Each row or column over its Euclidean length. One of zeros stays zero. */
+  public GridMatrix normalize(Direction direction) {
+    return new GridMatrix(Statistics.prepare(open(), Adjustment.NORMALIZE, direction));
+  }
+
+  /**
+   * X'X, with the column ids on both axes. It takes a product's options, but floats too are summed
+   * in FP64 unless {@code precision} is given.
+   */
+  public GridMatrix gram() {
+    return new GridMatrix(Statistics.gram(open()));
+  }
+
+  /** The sample covariance between columns, over n - 1; otherwise as {@link #gram}. */
+  public GridMatrix covariance() {
+    return new GridMatrix(Statistics.covariance(open()));
+  }
+
+  /** Pearson's correlation between columns, NaN for a constant one; otherwise as {@link #gram}. */
+  public GridMatrix correlation() {
+    return new GridMatrix(Statistics.correlation(open()));
+  }
+
+  /** Computes the first k principal components, with the session's settings. Rows are samples. */
+  public Pca pca(int k) {
+    return use(matrix -> new Pca(matrix, k));
+  }
+
+  /** Computes the k largest singular values and their vectors, with the session's settings. */
+  public Svd svd(int k) {
+    return use(matrix -> new Svd(matrix, k));
+  }
+
   /** The Frobenius norm. It computes this matrix first. */
   public double norm() {
     return use(Expression::norm);
@@ -278,6 +349,34 @@ public final class GridMatrix implements AutoCloseable {
   /** An ordinary DataFrame of {@code (row, col, value)}, without zeros. It outlives this matrix. */
   public Dataset<Row> toEntries() {
     return use(matrix -> new Output(matrix, /* keepsSlabs= */ true).entries());
+  }
+
+  /** As {@link #toBlockMatrix(int, int)}, in MLlib's usual blocks of 1,024 x 1,024. */
+  public BlockMatrix toBlockMatrix() {
+    return toIndexedRowMatrix().toBlockMatrix();
+  }
+
+  /** MLlib's matrix, in blocks of this size; otherwise as {@link #toIndexedRowMatrix}. */
+  public BlockMatrix toBlockMatrix(int rowsPerBlock, int colsPerBlock) {
+    return toIndexedRowMatrix().toBlockMatrix(rowsPerBlock, colsPerBlock);
+  }
+
+  /**
+   * MLlib's matrix, which outlives this one. Whole-number ids are its indices, and other ids count
+   * from 0 in the order of {@link #rowIds} and {@link #colIds}.
+   */
+  public IndexedRowMatrix toIndexedRowMatrix() {
+    return use(MllibOutput::indexedRows);
+  }
+
+  /** MLlib's matrix, in the order of {@link #toLocal()}. It outlives this one. */
+  public RowMatrix toRowMatrix() {
+    return use(MllibOutput::rows);
+  }
+
+  /** MLlib's matrix, without zeros; otherwise as {@link #toIndexedRowMatrix}. */
+  public CoordinateMatrix toCoordinateMatrix() {
+    return use(MllibOutput::entries);
   }
 
   /** The whole matrix on the driver, in the order of {@link #rowIds} and {@link #colIds}. */

@@ -11,7 +11,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A multiple, a sum or an activation: one step of a formula, cell by cell. */
-final class CellwiseNode extends OperationNode {
+class CellwiseNode extends OperationNode {
   /** An operand, and what it is multiplied by. */
   record Term(Reference reference, double factor) {}
 
@@ -94,7 +94,12 @@ final class CellwiseNode extends OperationNode {
 
   private Term term(int operand, Indices down, Indices across) {
     String name = operands.size() == 1 ? "the matrix" : operand == 0 ? LEFT : RIGHT;
-    return new Term(new Reference(operands.get(operand), down, across, name), factors.get(operand));
+    return new Term(new Reference(operands.get(operand), down, across, name), factor(operand));
+  }
+
+  /** Asked for once the sources are packed. */
+  double factor(int operand) {
+    return factors.get(operand);
   }
 
   @Override

@@ -16,6 +16,7 @@ import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -102,6 +103,12 @@ public final class Output implements MatrixOutput {
     return tooMixed ? rows().sort("id") : rowsOf(inOrder(listing, numCols()));
   }
 
+  /** As {@link #rows}, but without the absent ones. */
+  Dataset<Row> presentRows() {
+    requireRowsFit();
+    return rowsOf(whereStored());
+  }
+
   /** {@code (row, col, value)} with the ids, without zeros. */
   public Dataset<Row> entries() {
     return entriesOf(whereStored(), frame.rows().labels().type(), frame.cols().present());
@@ -117,7 +124,7 @@ public final class Output implements MatrixOutput {
   public double[][] toArrays(long maxRows, long maxCols) {
     long rows = Math.min(maxRows, numRows());
     long cols = Math.min(maxCols, numCols());
-    requireDriverFits(rows, cols);
+    requireDriverFits(session(), rows, cols);
     Unpacker unpacker = unpacker(frame.cols().all().stored().slice(0, cols), null);
     var pieces = inOrder(frame.rows().all().slice(0, rows), cols);
     return TaskRdd.ask(
@@ -144,6 +151,28 @@ public final class Output implements MatrixOutput {
             unpacker::measure)
         .stream()
         .reduce(Magnitudes.NONE, Magnitudes::union);
+  }
+
+  /**
+   * The rows of a matrix that is not transposed, in at least one piece: as they are stored, or by
+   * position if some are absent.
+   */
+  List<TaskRdd.Task<Indices>> stretches() {
+    List<TaskRdd.Task<Indices>> stretches = new ArrayList<>();
+    if (frame.rows().hasGaps()) {
+      inOrder(frame.rows().all(), numCols())
+          .forEach(piece -> stretches.add(new TaskRdd.Task<>(piece.input().stored(), null)));
+      return stretches;
+    }
+    for (TaskRdd.Task<Piece> piece : whereStored()) {
+      Indices rows = piece.input().stored();
+      for (int run = 0; run < rows.runs(); run++) {
+        Indices stretch = Indices.range(rows.first(run), rows.first(run) + rows.length(run));
+        stretches.add(new TaskRdd.Task<>(stretch, piece.location()));
+      }
+    }
+    stretches.sort(Comparator.comparingLong(stretch -> stretch.input().first(0)));
+    return stretches.isEmpty() ? List.of(new TaskRdd.Task<>(Indices.EMPTY, null)) : stretches;
   }
 
   /** Spark has no type narrower than float. */
@@ -263,9 +292,9 @@ public final class Output implements MatrixOutput {
     }
   }
 
-  private void requireDriverFits(long rows, long cols) {
+  static void requireDriverFits(SparkSession session, long rows, long cols) {
     String setting = "spark.driver.maxResultSize";
-    long allowed = JavaUtils.byteStringAsBytes(session().sparkContext().conf().get(setting, "1g"));
+    long allowed = JavaUtils.byteStringAsBytes(session.sparkContext().conf().get(setting, "1g"));
     long heapShare = Runtime.getRuntime().maxMemory() / 3;
     long limit = allowed > 0 ? Math.min(allowed, heapShare) : heapShare;
     double bytes = (double) rows * (cols + 2) * Double.BYTES;

@@ -1,0 +1,128 @@
+package dev.gemmgrid.integration
+
+import dev.gemmgrid.Direction.{EACH_COLUMN, EACH_ROW}
+import dev.gemmgrid.GridMatrix
+import dev.gemmgrid.benchmark.Precision.Fp32
+import dev.gemmgrid.integration.Samples._
+import org.apache.spark.sql.Row
+import scala.jdk.CollectionConverters._
+
+/** Preparation, and the products of a matrix's columns. */
+class StatisticsSuite extends SparkSuite("cpu", Deployment.local(2)) {
+  private val NaN = Double.NaN
+
+  private def gram(x: Matrix) = new Reference(x.transpose, x).product
+
+  private def centerRows(x: Matrix) = new Matrix(x.rows.map { row =>
+    val mean = row.sum / row.length
+    row.map(_ - mean)
+  })
+
+  private def covariance(x: Matrix) =
+    gram(centerRows(x.transpose).transpose).map(_ / (x.numRows - 1))
+
+  test("a large offset costs a covariance no digits (SPARK-26158)") {
+    val x = Matrix(Seq(1, 2), Seq(2, 4), Seq(3, 9)).map(_ + 1e9)
+    assert(local(shuffled(x).covariance()) == Matrix(Seq(1, 3.5), Seq(3.5, 13)))
+  }
+
+  for ((name, table) <- Tables) test(s"the covariance of the $name is MLlib's") {
+    val x = table()
+    assertClose(local(grid(x).covariance()), cells(rowMatrix(context, x).computeCovariance()))
+  }
+
+  test("Longley's cross-products agree with exact arithmetic") {
+    val columns = longley.transpose
+    val x = grid(Matrix(longley.map(_.map(_.toDouble)): _*))
+    val (raw, centered) = (x.gram().toLocal(), x.covariance().toLocal())
+    for ((a, i) <- columns.zipWithIndex; (b, j) <- columns.zipWithIndex) {
+      val products = a.lazyZip(b).map(_ * _).sum
+      assert((raw(i)(j) / products.toDouble - 1).abs < 1e-15)
+      assert((centered(i)(j) / ((products - a.sum * b.sum / 16) / 15).toDouble - 1).abs < 1e-13)
+    }
+  }
+
+  test("kinship: filled, centered and normalized markers, under the samples' ids") {
+    val genotypes = withIds(
+      "string",
+      "cy" -> Seq(2, 0, 1, NaN),
+      "al" -> Seq(0, NaN, 1, NaN),
+      "bo" -> Seq(NaN, 2, 1, NaN)
+    )
+    val z = genotypes.fillMissing(EACH_COLUMN).center(EACH_COLUMN).normalize(EACH_COLUMN)
+    val kinship = z.transpose().gram()
+    assert(
+      kinship.rowIds().asScala == Seq("al", "bo", "cy") && kinship.colIds() == kinship.rowIds()
+    )
+    assertClose(local(kinship), Matrix(Seq(0.5, 0, -0.5), Seq(0, 0.5, -0.5), Seq(-0.5, -0.5, 1)))
+  }
+
+  test("rows are prepared as the columns of the transpose are, whatever their size") {
+    val x = grid(Matrix(Seq(3e200, 4e200), Seq(0, 0), Seq(-3e-200, 4e-200), Seq(NaN, 2)))
+    val unit = Matrix(Seq(0.6, 0.8), Seq(0, 0), Seq(-0.6, 0.8), Seq.fill(2)(math.sqrt(0.5)))
+    assertClose(local(x.fillMissing(EACH_ROW).normalize(EACH_ROW)), unit)
+    val columns = x.transpose().fillMissing(EACH_COLUMN).normalize(EACH_COLUMN)
+    assertClose(local(columns), unit.transpose)
+  }
+
+  test("names are kept, and a constant column has no variance and no correlation") {
+    val rows = Seq(Row(1.0, 0.1, 6.0), Row(2.0, 0.1, 2.0), Row(3.0, 0.1, 4.0))
+    val names = Seq("z", "same", "a")
+    val x = GridMatrix.fromRows(frame("z double, same double, a double", 2, rows), names.asJava)
+    assert(local(x.covariance()) == Matrix(Seq(1, 0, -1), Seq(0, 0, 0), Seq(-1, 0, 4)))
+    val correlation = x.correlation()
+    assert(correlation.rowIds().asScala == names && correlation.colIds().asScala == names)
+    assertClose(local(correlation), Matrix(Seq(1, NaN, -0.5), Seq.fill(3)(NaN), Seq(-0.5, NaN, 1)))
+  }
+
+  test("absent rows count as zeros, and too few rows are refused") {
+    val x = withIds("long", 2L -> Seq(3, 6)).withShape(3, 2)
+    assert(local(x.center(EACH_COLUMN)) == Matrix(Seq(-1, -2), Seq(-1, -2), Seq(2, 4)))
+    assert(withIds("long").center(EACH_COLUMN).toRows().isEmpty)
+    assertRefused(grid(Matrix(Seq(1, 2))).covariance().toLocal())("2 rows", 1)
+  }
+
+  test("floats are summed in FP64, unless an option says otherwise") {
+    val x = GridMatrix.of(spark, Array(4096f) +: Array.fill(1000)(Array(0.5f)))
+    assert(local(x.gram()) == Matrix.column(4096 * 4096 + 250))
+    assert(x.covariance().report().precision() == "fp64")
+    assert(x.covariance().option("precision", "fp32").report().precision() == "fp32")
+  }
+
+  test("options govern the product, on several ranks, also of a product's result") {
+    val reference = Reference.signed(37, 5, 11)
+    val x = force(productOf(reference), 2, "summa").option("block-size", 4)
+    val result = force(x.covariance(), 2, "all-reduce")
+    assertClose(local(result), covariance(reference.product))
+    assert(result.report().ranks() == 2 && result.report().algorithm() == "all-reduce")
+  }
+
+  test("ids that stay on the executors are kept, and a prepared matrix persists") {
+    val x = Matrix.signed(9, 4, 1)
+    withSetting("test.driver-ids-bytes", 0) {
+      assertClose(local(shuffled(x, Fp32).center(EACH_ROW).persist()), centerRows(x), 1e-6)
+    }
+  }
+
+  test("building starts no job, and explain computes nothing") {
+    val x = grid(Matrix.signed(6, 3, 1))
+    context.setJobGroup("building", "")
+    val result =
+      try x.multiply(x.transpose()).normalize(EACH_ROW).covariance()
+      finally context.clearJobGroup()
+    x.numRows()
+    context.setJobGroup("building", "")
+    try assertMentions(result.explainString(), "fp64")
+    finally context.clearJobGroup()
+    assert(local(result).numRows == 6)
+    assert(context.statusTracker.getJobIdsForGroup("building").isEmpty)
+  }
+
+  test("more than 65,535 columns") {
+    val wide = 70000
+    val rows = Seq(1.0, 2.0, 6.0).map(scale => Array.tabulate(wide)(col => scale * col))
+    val z = grid(new Matrix(rows.toArray)).center(EACH_COLUMN).normalize(EACH_COLUMN)
+    val centered = Matrix(Seq(-2, -1, 3))
+    assertClose(local(z.transpose().gram()), gram(centered).map(_ * (wide - 1) / 14), 1e-10)
+  }
+}

@@ -1,0 +1,47 @@
+package dev.gemmgrid;
+
+import dev.gemmgrid.runtime.Decomposition;
+import dev.gemmgrid.runtime.Expression;
+
+/**
+ * The k largest singular values of a matrix X and their vectors, so that X is about U diag(s) V'.
+ * The largest entry of each column of V is positive. All numbers are doubles.
+ */
+public final class Svd implements AutoCloseable {
+  private final GridMatrix u;
+  private final double[] singularValues;
+  private final GridMatrix v;
+
+  Svd(Expression matrix, int k) {
+    try (var found = new Decomposition(matrix, k)) {
+      u = new GridMatrix(found.leftVectors());
+      singularValues = found.singularValues();
+      v = new GridMatrix(found.rightVectors());
+    }
+  }
+
+  /**
+   * The left vectors, in k columns, under X's row ids. It is a product that is computed when it is
+   * used. A column is zero if its singular value is at most 1e-7 of the largest.
+   */
+  public GridMatrix u() {
+    return u;
+  }
+
+  /** The singular values, descending. */
+  public double[] singularValues() {
+    return singularValues.clone();
+  }
+
+  /** The right vectors, in k columns, with X's column ids as row ids. */
+  public GridMatrix v() {
+    return v;
+  }
+
+  /** Closes both matrices. */
+  @Override
+  public void close() {
+    u.close();
+    v.close();
+  }
+}

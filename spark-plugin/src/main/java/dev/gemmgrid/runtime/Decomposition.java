@@ -1,0 +1,153 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.pack.GeneratedSources;
+import dev.gemmgrid.runtime.pack.PackInput;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.apache.commons.math3.linear.BlockRealMatrix;
+import org.apache.commons.math3.linear.RealMatrix;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+
+/**
+ * A matrix's leading singular values and right vectors, from the eigenvectors of X'X. The devices
+ * do the products, and only what has a row for each column of X reaches the driver.
+ */
+public final class Decomposition implements AutoCloseable {
+  /** Up to here the driver decomposes X'X whole in less time than a few jobs take. */
+  private static final int MOST_COLS_ON_DRIVER = 256;
+
+  /** Forming X'X costs as much as this many iterations on X, times columns over subspace width. */
+  private static final double GRAM_COST = 0.25;
+
+  private static final int USUAL_ITERATIONS = 16;
+
+  /** Below this share of the largest, a singular value's square is lost in rounding. */
+  private static final double RESOLUTION = 1e-7;
+
+  private final Expression matrix;
+  private final Lease lease;
+  private final Axis cols;
+  private final Spectrum spectrum;
+
+  /** Computes it. */
+  public Decomposition(Expression matrix, int count) {
+    this.matrix = matrix;
+    this.lease = matrix.lease();
+    try {
+      Frame frame = matrix.frame();
+      long most = Math.min(frame.rows().size(), frame.cols().size());
+      if (count < 1 || count > most) {
+        throw new GemmGridException(
+            "k must be from 1 to %d for a %s matrix, not %d."
+                .formatted(most, frame.shape(), count));
+      }
+      Output.requireDriverFits(matrix.session(), frame.cols().size(), 2L * count);
+      this.cols = new Axis(frame.cols().all().ids(), frame.cols().kind(), frame.cols().extent());
+      this.spectrum = solve(count);
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      lease.close();
+      throw failure;
+    }
+  }
+
+  public double[] singularValues() {
+    return spectrum.values().map(Math::sqrt).toArray();
+  }
+
+  /** V, with the matrix's column ids as its row ids. */
+  public Expression rightVectors() {
+    return labelled(spectrum.vectors());
+  }
+
+  /** XV. */
+  public Expression scores() {
+    return matrix.multiply(rightVectors());
+  }
+
+  /** U, with zeros for the values that cannot be told from zero. */
+  public Expression leftVectors() {
+    double[] values = singularValues();
+    RealMatrix scaled = spectrum.vectors().copy();
+    for (int col = 0; col < values.length; col++) {
+      double factor = values[col] > RESOLUTION * values[0] ? 1 / values[col] : 0;
+      scaled.setColumnVector(col, scaled.getColumnVector(col).mapMultiply(factor));
+    }
+    return matrix.multiply(labelled(scaled));
+  }
+
+  @Override
+  public void close() {
+    lease.close();
+  }
+
+  private Spectrum solve(int count) {
+    int size = (int) cols.size();
+    int width = Spectrum.subspaceWidth(size, count);
+    Expression gram = Statistics.inDoubles(Statistics.gram(matrix));
+    if (size <= MOST_COLS_ON_DRIVER || width == size) {
+      return Spectrum.of(collect(gram), count);
+    }
+    boolean gramIsCheaper =
+        size < matrix.frame().rows().size() && GRAM_COST * size / width < USUAL_ITERATIONS;
+    return gramIsCheaper
+        ? iterate(gram, gram::multiply, count)
+        : iterate(
+            matrix,
+            basis -> matrix.transpose().multiply(Statistics.inDoubles(matrix.multiply(basis))),
+            count);
+  }
+
+  private Spectrum iterate(Expression resident, UnaryOperator<Expression> times, int count) {
+    boolean wasPersisted = resident.node().persistence() != null;
+    try (Lease unused = resident.lease()) {
+      Expression.persist(List.of(resident));
+      return Spectrum.iterate(
+          basis -> collect(Statistics.inDoubles(times.apply(labelled(basis)))),
+          (int) cols.size(),
+          count);
+    } finally {
+      if (!wasPersisted) {
+        resident.unpersist();
+      }
+    }
+  }
+
+  private static RealMatrix collect(Expression result) {
+    try (Lease unused = result.lease()) {
+      var output = new Output(result, /* keepsSlabs= */ false);
+      return new BlockRealMatrix(output.toArrays(Long.MAX_VALUE, Long.MAX_VALUE));
+    }
+  }
+
+  private Expression labelled(RealMatrix vectors) {
+    SparkSession session = matrix.session();
+    return new Expression(new SourceNode(session, new Vectors(session, vectors, cols)));
+  }
+
+  /** Vectors from the driver, in columns, under some row ids. */
+  private record Vectors(SparkSession session, RealMatrix cells, Axis rows) implements Source {
+    @Override
+    public PackInput open() {
+      UnsafeArrayData[] arrays =
+          Arrays.stream(cells.getData())
+              .map(UnsafeArrayData::fromPrimitiveArray)
+              .toArray(UnsafeArrayData[]::new);
+      return GeneratedSources.local(session.sparkContext(), arrays, ElementType.FP64);
+    }
+
+    @Override
+    public String description() {
+      return "singular vectors";
+    }
+
+    @Override
+    public Frame adjust(Frame packed) {
+      return new Frame(rows, packed.cols(), packed.type(), false, null);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.runtime.pack.EntrySource;
+import dev.gemmgrid.runtime.pack.PackInput;
+import dev.gemmgrid.runtime.pack.VectorRows;
+import java.util.function.Supplier;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.mllib.linalg.distributed.BlockMatrix;
+import org.apache.spark.mllib.linalg.distributed.CoordinateMatrix;
+import org.apache.spark.mllib.linalg.distributed.DistributedMatrix;
+import org.apache.spark.mllib.linalg.distributed.IndexedRowMatrix;
+import org.apache.spark.mllib.linalg.distributed.RowMatrix;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/** MLlib's distributed matrices as sources. Making one starts no job. */
+public final class MllibSources {
+  /** MLlib may run a job to find a shape, so it is asked only when the matrix is packed. */
+  private record Shaped(DistributedMatrix matrix, Supplier<PackInput> opener) implements Source {
+    @Override
+    public PackInput open() {
+      return opener.get();
+    }
+
+    @Override
+    public String description() {
+      return "MLlib's " + matrix.getClass().getSimpleName();
+    }
+
+    @Override
+    public Frame adjust(Frame packed) {
+      return packed.withShape(matrix.numRows(), matrix.numCols());
+    }
+  }
+
+  private MllibSources() {}
+
+  public static Expression of(RowMatrix matrix) {
+    return expression(
+        new Source.Plain(
+            "MLlib's RowMatrix", () -> VectorRows.byPosition(matrix.rows().toJavaRDD())));
+  }
+
+  public static Expression of(IndexedRowMatrix matrix) {
+    return indexed(matrix, () -> matrix);
+  }
+
+  public static Expression of(BlockMatrix matrix) {
+    return indexed(matrix, matrix::toIndexedRowMatrix);
+  }
+
+  public static Expression of(CoordinateMatrix matrix) {
+    SparkSession session = session();
+    JavaRDD<Row> rows =
+        matrix.entries().toJavaRDD().map(e -> RowFactory.create(e.i(), e.j(), e.value()));
+    var schema = StructType.fromDDL("i long, j long, value double");
+    var entries = new EntrySource(session.createDataFrame(rows, schema), "i", "j", "value");
+    var capacity = new Capacity(session, "The rows and columns that have entries");
+    return expression(new Shaped(matrix, () -> entries.open(capacity)));
+  }
+
+  private static Expression indexed(DistributedMatrix matrix, Supplier<IndexedRowMatrix> rows) {
+    return expression(
+        new Shaped(
+            matrix, () -> VectorRows.byIndex(rows.get().rows().toJavaRDD(), matrix.numCols())));
+  }
+
+  private static Expression expression(Source source) {
+    return new Expression(new SourceNode(session(), source));
+  }
+
+  /** An application that uses only RDDs may have none yet, and gets one on its context. */
+  private static SparkSession session() {
+    return SparkSession.builder().getOrCreate();
+  }
+}
