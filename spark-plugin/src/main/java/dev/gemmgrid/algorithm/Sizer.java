@@ -1,6 +1,7 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.algorithm.Plan.Shortcut;
+import dev.gemmgrid.program.Speeds;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,6 +15,9 @@ final class Sizer {
 
   /** Thin matrices get longer strips and panels, until a step moves about this much. */
   private static final long STEP_BYTES = 256L << 20;
+
+  /** Tiles of A share the network with those of B. */
+  private static final double HIDING_MARGIN = 2;
 
   private static final long LARGEST_BLOCK = 512;
 
@@ -55,8 +59,17 @@ final class Sizer {
     long rows = Math.max(1, shape.localRows());
     long inner = Math.max(1, shape.localInner());
     long stepCells = STEP_BYTES / operation.sums().bytes();
-    long strip = size(choices.stripSize(), rows, stepCells / (inner + shape.localCols()));
-    long panel = size(choices.panelSize(), inner, stepCells / (strip + shape.localCols()));
+    long strip =
+        size(
+            choices.stripSize(),
+            rows,
+            Math.max(stepCells / (inner + shape.localCols()), hidingStrip(rows)));
+    long panel =
+        size(
+            choices.panelSize(),
+            inner,
+            Math.max(
+                stepCells / (strip + shape.localCols()), fullSpeedPanel(strip, shape.localCols())));
     for (Candidate preferred : preferences(rows, inner, strip, panel)) {
       if (fits(preferred)) {
         return preferred;
@@ -82,6 +95,36 @@ final class Sizer {
         .orElse(smaller.get(smaller.size() - 1));
   }
 
+  /**
+   * All of B crosses the network during the first strip: to a tile's owner, and then down its grid
+   * column. This strip multiplies a tile for long enough to hide that, but leaves a second strip to
+   * hide the first one's download.
+   */
+  private long hidingStrip(long rows) {
+    Speeds speeds = machine.speeds();
+    if (algorithm != Algorithm.SUMMA || grid.size() <= speeds.ranksPerHost()) {
+      return 0;
+    }
+    Precision precision = operation.precision();
+    double secondsACell =
+        precision.right().bytes()
+            * (1 / speeds.networkBytes() + 1 / speeds.collectiveBytes(grid.colGroup(0)));
+    double breakEven =
+        secondsACell * speeds.flops(precision.left(), precision == Precision.TF32) / 2;
+    return Math.min(Sizes.ceilDiv(rows, 2), (long) (HIDING_MARGIN * breakEven));
+  }
+
+  /** The panel at which the tiles that ranks share are large enough for their links. */
+  private long fullSpeedPanel(long strip, long cols) {
+    if (!algorithm.needsBarrier() || algorithm.splitsInner() || grid.size() == 1) {
+      return 0;
+    }
+    long narrowest =
+        Math.min(grid.cols() > 1 ? strip : Long.MAX_VALUE, grid.rows() > 1 ? cols : Long.MAX_VALUE);
+    return Sizes.ceilDiv(
+        machine.fullSpeedBytes(), Math.max(1, narrowest) * operation.precision().left().bytes());
+  }
+
   /** The sizes to take if memory allows, best first. */
   private List<Candidate> preferences(long rows, long inner, long strip, long panel) {
     List<Candidate> preferred = new ArrayList<>();
@@ -96,12 +139,13 @@ final class Sizer {
       preferred.add(
           candidate(forcedOr(choices.stripSize(), tile, rows), panel, false, Shortcut.TRIANGLE));
     }
+    boolean fast = operation.precision().left().bytes() < Float.BYTES;
     if (grid.size() == 1
         && operation.isProduct()
-        && operation.operands().allMatch(o -> o.matrix().onDevices())) {
-      // Nothing to upload. Strips are then worth it only to overlap downloads with slow math.
-      boolean overlaps =
-          operation.result().onHost() && operation.precision().left().bytes() >= Float.BYTES;
+        && operation.a().matrix().onDevices()
+        && (fast || operation.right().matrix().onDevices())) {
+      // There is no upload of A to overlap, and only slow math is worth overlapping with the rest.
+      boolean overlaps = operation.result().onHost() && !fast;
       long whole = forcedOr(choices.stripSize(), overlaps ? strip : rows, rows);
       preferred.add(candidate(whole, forcedOr(choices.panelSize(), inner, inner), whole < rows));
     }
@@ -162,7 +206,9 @@ final class Sizer {
             block(operation.m(), grid.rows()),
             block(operation.n(), grid.cols()),
             strip,
-            sparse && sparsity.ofB() < 1 ? sparsity.tile() : Math.max(1, operation.n()),
+            sparse && operation.right().matrix().occupancy() != null
+                ? sparsity.tile()
+                : Math.max(1, operation.n()),
             Math.min(panel, longestPanel),
             choices.lookahead(),
             keepsB,

@@ -13,6 +13,9 @@ import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Stored;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,17 +28,32 @@ final class Evaluation {
 
   private final List<Node> roots;
   private final Application application;
+  private final List<Lease> interim = new ArrayList<>();
   private double budget = Double.MAX_VALUE;
 
-  private Evaluation(List<Node> roots) {
+  private final Options outer;
+
+  private Evaluation(List<Node> roots, Options outer) {
+    this.outer = outer;
     this.roots = roots;
     this.application = Application.of(roots.get(0).session.sparkContext());
   }
 
   /** The roots' sources must be packed. */
   static void compute(List<? extends Node> roots) {
+    compute(roots, new Options(roots.get(0).session));
+  }
+
+  private static void compute(List<? extends Node> roots, Options outer) {
     List<Node> distinct = roots.stream().distinct().map(Node.class::cast).toList();
-    Node.exclusively(distinct, () -> new Evaluation(distinct).run());
+    // Only the last is locked, since the others may have to wait for nodes that come after them.
+    Node last = Collections.max(distinct, Comparator.comparingLong(node -> node.number));
+    var evaluation = new Evaluation(distinct, outer);
+    try {
+      Node.exclusively(List.of(last), evaluation::run);
+    } finally {
+      evaluation.interim.forEach(Lease::close);
+    }
   }
 
   private void run() {
@@ -72,7 +90,7 @@ final class Evaluation {
   /** What the plan leaves to jobs of their own is computed first, and may then change the plan. */
   private Planning planWithInputsStored() {
     while (true) {
-      Planning planning = Planning.of(roots, budget);
+      Planning planning = Planning.of(roots, outer, budget);
       List<Node> missing =
           planning.compiled.inputs.keySet().stream()
               .map(planning.compiled.nodes::get)
@@ -81,7 +99,8 @@ final class Evaluation {
       if (missing.isEmpty()) {
         return planning;
       }
-      missing.forEach(Node::stored);
+      missing.forEach(node -> interim.add(new Lease(node)));
+      missing.forEach(node -> compute(List.of(node), planning.graph.options()));
     }
   }
 

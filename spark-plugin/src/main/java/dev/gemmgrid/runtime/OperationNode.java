@@ -83,8 +83,12 @@ abstract class OperationNode extends Node {
     return Objects.requireNonNull(outcome);
   }
 
-  /** Takes what a job made for it. */
-  final void complete(Stored stored, Expression.Run run) {
+  /** Takes what a job made for it, unless another thread's job was first. */
+  final synchronized void complete(Stored stored, Expression.Run run) {
+    if (outcome != null) {
+      stored.store().evict();
+      return;
+    }
     outcome = new Outcome(stored, run);
     // Ids that stayed in an operand's shuffle are the result's ids too.
     if (!(frame().rows().labels() instanceof ShuffledIds)) {
@@ -95,7 +99,9 @@ abstract class OperationNode extends Node {
   @Override
   final List<String> explain() {
     Outcome done = outcome;
-    return (done != null ? done.run.planning() : Planning.of(List.of(this), Double.MAX_VALUE))
+    return (done != null
+            ? done.run.planning()
+            : Planning.of(List.of(this), new Options(session), Double.MAX_VALUE))
         .explain();
   }
 

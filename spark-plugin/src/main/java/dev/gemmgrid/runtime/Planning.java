@@ -6,14 +6,18 @@ import dev.gemmgrid.algorithm.Operand;
 import dev.gemmgrid.algorithm.Operation;
 import dev.gemmgrid.algorithm.Planner;
 import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.io.Document;
+import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.Cluster;
 import dev.gemmgrid.runtime.rank.Lineup;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A job's plan for the cluster as it is now. */
 public final class Planning {
@@ -24,41 +28,51 @@ public final class Planning {
   final Compiler compiled;
   final double memoryLimit;
   private final Lineup lineup;
+  private final Speeds speeds;
+  private final @Nullable String profileNote;
   private final List<Planner.Decision> decisions;
 
-  private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit) {
+  private Planning(Graph graph, Lineup lineup, Compiler compiled, double memoryLimit, double room) {
     this.graph = graph;
     this.lineup = lineup;
     this.compiled = compiled;
     this.memoryLimit = memoryLimit;
     Machine machine =
-        lineup.machine().withMemory(Math.max(0, memoryLimit - residentBytes(compiled, lineup)));
+        lineup.machine().withMemory(Math.max(0, room - residentBytes(compiled, lineup)));
+    String path = graph.options().get(Settings.PROFILE).orElse(null);
+    Profile profile = path == null ? null : Profile.readFor(lineup.backend(), document(path));
+    Machine measured = profile == null ? machine : profile.applyTo(machine);
+    this.profileNote = profile == null ? null : path + ": " + profile.describe();
+    this.speeds = measured.speeds();
     this.decisions =
         compiled.steps.stream()
-            .map(step -> Planner.decide(step.operation(), machine, step.options().choices()))
+            .map(step -> Planner.decide(step.operation(), measured, step.options().choices()))
             .toList();
   }
 
   /**
    * Plans all that the roots need as one job, if its intermediate results can stay on the devices.
    *
-   * @param budget a bound on a rank's memory, beside the settings'
+   * @param outer the options of a larger job that has been split
+   * @param budget what to plan for at most, if a rank has found less room than the settings give
    */
-  static Planning of(List<Node> roots, double budget) {
+  static Planning of(List<Node> roots, Options outer, double budget) {
+    Options inherited = outer;
     for (boolean whole : new boolean[] {true, false}) {
-      var graph = new Graph(roots, whole);
+      var graph = new Graph(roots, whole, inherited);
+      inherited = graph.options();
       Lineup lineup = lineup(graph.options());
       double limit =
           Math.min(
-              budget,
-              graph.options().get(Settings.MEMORY_LIMIT).map(Long::doubleValue).orElse(budget));
-      limit = Math.min(limit, lineup.machine().memoryBytes());
+              lineup.machine().memoryBytes(),
+              graph.options().get(Settings.MEMORY_LIMIT).orElse(Long.MAX_VALUE).doubleValue());
+      double room = Math.min(limit, budget);
       boolean mayTalk = lineup.machine().ranks() == 1 || lineup.machine().barrierRefusal() == null;
       for (boolean keeps : new boolean[] {true, false}) {
         var compiled = new Compiler(graph, lineup.seats(), keeps);
-        boolean fits = residentBytes(compiled, lineup) <= RESIDENT_SHARE * limit;
+        boolean fits = residentBytes(compiled, lineup) <= RESIDENT_SHARE * room;
         if ((fits && (mayTalk || compiled.steps.size() <= 1)) || (!whole && !keeps)) {
-          return new Planning(graph, lineup, compiled, limit);
+          return new Planning(graph, lineup, compiled, limit, room);
         }
       }
     }
@@ -66,14 +80,7 @@ public final class Planning {
   }
 
   private static Lineup lineup(Options options) {
-    return Application.of(options.session().sparkContext())
-        .cluster()
-        .lineup(
-            new Cluster.Request(
-                options.get(Settings.BACKEND).orElse(null),
-                options.get(Settings.RANKS).map(Long::intValue).orElse(null),
-                options.get(Settings.SHARE_GPU),
-                options.get(Settings.TIMEOUT)));
+    return Application.of(options.session().sparkContext()).cluster().lineup(options.request());
   }
 
   /** The most that matrices on a rank's device take at any step. */
@@ -84,21 +91,15 @@ public final class Planning {
   private static double peakBytes(Compiler compiled, boolean withPersisted) {
     List<Operation> operations = compiled.steps.stream().map(Compiler.Step::operation).toList();
     double[] live = new double[operations.size()];
-    List<Integer> counted = new ArrayList<>();
+    Map<Integer, Integer> lastUses = Schedule.lastUses(operations);
+    Set<Integer> counted = new HashSet<>();
     for (int step = 0; step < live.length; step++) {
-      Operation operation = operations.get(step);
-      for (Matrix matrix :
-          Stream.concat(operation.operands().map(Operand::matrix), operation.results()).toList()) {
+      for (Matrix matrix : operations.get(step).matrices().toList()) {
         boolean persisted = compiled.nodes.get(matrix.id()).persistence() != null;
-        if (matrix.onDevices() && (withPersisted || !persisted) && !counted.contains(matrix.id())) {
-          counted.add(matrix.id());
-          for (int during = persisted ? 0 : step; during < live.length; during++) {
-            boolean needed =
-                operations.stream()
-                    .skip(during)
-                    .flatMap(Operation::operands)
-                    .anyMatch(o -> o.matrix().id() == matrix.id());
-            live[during] += persisted || needed ? matrix.bytes() : 0;
+        if (matrix.onDevices() && (withPersisted || !persisted) && counted.add(matrix.id())) {
+          int last = persisted ? live.length - 1 : lastUses.getOrDefault(matrix.id(), step);
+          for (int during = persisted ? 0 : step; during <= last; during++) {
+            live[during] += matrix.bytes();
           }
         }
       }
@@ -114,6 +115,16 @@ public final class Planning {
 
   public Lineup lineup() {
     return lineup;
+  }
+
+  /** The cost model that it was planned with. */
+  public Speeds speeds() {
+    return speeds;
+  }
+
+  /** A file, as the job's session reaches it. */
+  public Document document(String path) {
+    return new Document(path, graph.options().session().sessionState().newHadoopConf());
   }
 
   public Schedule schedule() {
@@ -152,6 +163,9 @@ public final class Planning {
                 lineup.backend(), ranks, ranks == 1 ? "rank" : "ranks", lineup.deviceName()));
     if (lineup.fallbackReason() != null) {
       lines.add("  no GPU:    " + lineup.fallbackReason());
+    }
+    if (profileNote != null) {
+      lines.add("  profile:   " + profileNote);
     }
     if (lineup.note() != null) {
       lines.add("  note:      " + lineup.note());
