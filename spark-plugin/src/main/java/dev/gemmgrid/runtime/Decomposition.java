@@ -21,7 +21,10 @@ public final class Decomposition implements AutoCloseable {
   /** Up to here the driver decomposes X'X whole in less time than a few jobs take. */
   private static final int MOST_COLS_ON_DRIVER = 256;
 
-  /** Forming X'X costs as much as this many iterations on X, times columns over subspace width. */
+  /** And up to so many subspace widths, in less time than it would orthogonalize the subspace. */
+  private static final int MOST_WIDTHS_ON_DRIVER = 6;
+
+  /** Forming X'X costs as many iterations on X as this, times columns over subspace width. */
   private static final double GRAM_COST = 0.25;
 
   private static final int USUAL_ITERATIONS = 16;
@@ -89,7 +92,7 @@ public final class Decomposition implements AutoCloseable {
     int size = (int) cols.size();
     int width = Spectrum.subspaceWidth(size, count);
     Expression gram = Statistics.inDoubles(Statistics.gram(matrix));
-    if (size <= MOST_COLS_ON_DRIVER || width == size) {
+    if (size <= Math.max(MOST_COLS_ON_DRIVER, (long) MOST_WIDTHS_ON_DRIVER * width)) {
       return Spectrum.of(collect(gram), count);
     }
     boolean gramIsCheaper =

@@ -100,7 +100,16 @@ final class Evaluation {
         return planning;
       }
       missing.forEach(node -> interim.add(new Lease(node)));
-      missing.forEach(node -> compute(List.of(node), planning.graph.options()));
+      missing.forEach(node -> store(node, planning.graph.options()));
+    }
+  }
+
+  private static void store(Node node, Options outer) {
+    if (node instanceof PreparedNode prepared) {
+      store(prepared.input(), outer);
+      prepared.stored();
+    } else if (!node.isStored()) {
+      compute(List.of(node), outer);
     }
   }
 

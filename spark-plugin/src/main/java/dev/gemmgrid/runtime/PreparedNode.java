@@ -8,7 +8,6 @@ import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.prepare.Preparation;
 import dev.gemmgrid.runtime.prepare.Step;
 import dev.gemmgrid.runtime.store.Stored;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -45,6 +44,10 @@ final class PreparedNode extends Node {
       return new Expression(new PreparedNode(before.operand, all));
     }
     return new Expression(new PreparedNode(operand, List.of(step)));
+  }
+
+  Node input() {
+    return operand.node();
   }
 
   @Override
@@ -113,13 +116,9 @@ final class PreparedNode extends Node {
 
   @Override
   List<String> explain() {
-    List<String> lines = new ArrayList<>();
-    lines.add(
-        steps.stream()
-            .map(Step::describe)
-            .collect(Collectors.joining(", ", source.description() + " (", ", on the host) of:")));
-    lines.add(operand.explain());
-    return lines;
+    String how = steps.stream().map(Step::describe).collect(Collectors.joining(", "));
+    return List.of(
+        source.description() + " (" + how + ", on the host)", "from " + operand.explain());
   }
 
   @Override
