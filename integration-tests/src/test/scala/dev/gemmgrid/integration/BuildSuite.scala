@@ -42,7 +42,7 @@ class BuildSuite extends AnyFunSuite {
 
   test("the suites and the benchmark use only the public API") {
     val ours = Seq("dev.gemmgrid.integration", "dev.gemmgrid.benchmark")
-    val internal = "dev\\.gemmgrid\\.(?!integration\\.|benchmark\\.)[a-z]\\w*\\..*"
+    val internal = "dev\\.gemmgrid\\.(?!integration\\.|benchmark\\.|ml\\.)[a-z]\\w*\\..*"
     noClasses()
       .should()
       .dependOnClassesThat()

@@ -12,6 +12,7 @@ import dev.gemmgrid.runtime.axis.ShuffledIds;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.TaskRdd;
+import dev.gemmgrid.runtime.store.Partitions;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
 import java.util.ArrayList;
@@ -107,6 +108,17 @@ public final class Output implements MatrixOutput {
   Dataset<Row> presentRows() {
     requireRowsFit();
     return rowsOf(whereStored());
+  }
+
+  /** As {@link #rows}, in order, with as many in each partition as a source had. */
+  Dataset<Row> rowsCutAs(Partitions partitions) {
+    Axis.Listing rows = frame.rows().all();
+    List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
+    for (int number = 0; number < partitions.count(); number++) {
+      Axis.Listing part = rows.slice(partitions.start(number), partitions.start(number + 1));
+      pieces.add(new TaskRdd.Task<>(new Piece(part.stored(), part.ids()), null));
+    }
+    return rowsOf(pieces);
   }
 
   /** {@code (row, col, value)} with the ids, without zeros. */

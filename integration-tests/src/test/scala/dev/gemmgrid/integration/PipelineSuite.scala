@@ -1,0 +1,92 @@
+package dev.gemmgrid.integration
+
+import dev.gemmgrid.integration.Samples.assertClose
+import dev.gemmgrid.ml.{PcaEstimator, PcaModel, Projection}
+import java.nio.file.Files
+import org.apache.commons.io.FileUtils
+import org.apache.spark.ml.{Pipeline, PipelineModel}
+import org.apache.spark.ml.linalg.{Matrices, Vector, Vectors}
+import org.apache.spark.sql.{DataFrame, Row}
+import org.apache.spark.sql.functions.{array, col, rand}
+
+/** The stages for Spark ML. */
+class PipelineSuite extends SparkSuite("cpu", Deployment.local(2)) {
+  private val fixture =
+    Environment.repository.resolve("integration-tests/src/test/resources/stages-v1")
+
+  private def table = frame(
+    "name string, features array<float>",
+    4,
+    Seq(Row("c", Seq(13f, 16f)), Row("a", Seq(7f, 24f)), Row("b", Seq(10f, 20f)))
+  )
+
+  private def projection =
+    new Projection(Matrices.dense(1, 2, Array(0.2, -0.4)), Vectors.dense(0.5, 0))
+      .setActivation("gelu")
+      .setInputCol("score")
+      .setOutputCol("out")
+
+  private def pipeline =
+    new Pipeline().setStages(Array(new PcaEstimator().setK(1).setOutputCol("score"), projection))
+
+  /** The table's scores are -5, 5 and 0. */
+  private def expected = local(grid(Matrix(Seq(-0.5, 2), Seq(1.5, -2), Seq(0.5, 0))).gelu())
+
+  private def vectors(rows: DataFrame) =
+    new Matrix(rows.select("out").collect().map(_.getAs[Vector](0).toArray))
+
+  test("a pipeline keeps every column and the order, also when it is saved and loaded") {
+    val (unfitted, fitted) =
+      (Environment.newFolder().resolve("a"), Environment.newFolder().resolve("b"))
+    pipeline.write.session(spark).save(unfitted.toString)
+    Pipeline.load(unfitted.toString).fit(table).save(fitted.toString)
+    val model = PipelineModel.load(fitted.toString)
+    val result = model.transform(table)
+    assert(result.schema == model.transformSchema(table.schema))
+    assert(result.drop("score", "out").collect().toSeq == table.collect().toSeq)
+    assertClose(vectors(result), expected)
+  }
+
+  test("a streaming DataFrame gives what a batch gives") {
+    val folder = Environment.newFolder().resolve("rows").toString
+    table.coalesce(1).write.json(folder)
+    val stream = pipeline.fit(table).transform(spark.readStream.schema(table.schema).json(folder))
+    val query = stream.writeStream.format("memory").queryName("projected").start()
+    try query.processAllAvailable()
+    finally query.stop()
+    assertClose(vectors(spark.table("projected")), expected)
+  }
+
+  test("each row meets its own result on two ranks, whatever the query, and no rows give none") {
+    val rows = spark.range(100).repartition(3).select(array(rand() - 0.5).as("features"))
+    val stage =
+      new Projection(Matrices.dense(1, 1, Array(2))).setActivation("relu").setOutputCol("out")
+    val result = withSetting("ranks", 2)(stage.transform(rows))
+    val inputs = result.select(col("features")(0)).collect().map(_.getDouble(0))
+    assert(inputs.length == 100)
+    assert(vectors(result) == new Matrix(inputs.map(x => Array(math.max(0, 2 * x)))))
+    assert(stage.transform(rows.limit(0)).isEmpty)
+    assert(stage.transform(frame("features array<double>", 2, Nil)).isEmpty)
+  }
+
+  test("stages in format 1 load, and a newer format is refused") {
+    val model = PcaModel.load(fixture.resolve("pca-model").toString)
+    val stage = Projection.load(fixture.resolve("projection").toString)
+    assertClose(vectors(stage.transform(model.transform(table))), expected)
+    val newer = Environment.newFolder()
+    FileUtils.copyDirectory(fixture.resolve("projection").toFile, newer.toFile)
+    val metadata = newer.resolve("metadata/part-00000")
+    Files.writeString(metadata, Files.readString(metadata).replace("Format\":1", "Format\":2"))
+    assertRefused(Projection.load(newer.toString))("format 2", "newer release")
+    assertRefused(PcaModel.load(newer.toString))("Projection", "PcaModel")
+  }
+
+  test("wrong columns and sizes are refused") {
+    assertRefused(projection.transform(table))("score", "name, features")
+    assertRefused(projection.setInputCol("name").transform(table))("name", "string")
+    assertRefused(projection.setInputCol("features").transform(table))(1, 2)
+    assertRefused(new Projection(Matrices.eye(2), Vectors.dense(1)))("bias", 1, 2)
+    assertRefused(projection.setActivation("tanh"))("tanh", "relu")
+    assertRefused(new PcaEstimator().fit(table))("setK")
+  }
+}

@@ -1,0 +1,2 @@
+/** Stages for Spark ML's pipelines. This package is public API. */
+package dev.gemmgrid.ml;
