@@ -7,6 +7,7 @@ import dev.gemmgrid.runtime.Lease;
 import dev.gemmgrid.runtime.MllibOutput;
 import dev.gemmgrid.runtime.MllibSources;
 import dev.gemmgrid.runtime.Output;
+import dev.gemmgrid.runtime.SearchQuery;
 import dev.gemmgrid.runtime.Sources;
 import dev.gemmgrid.runtime.Statistics;
 import dev.gemmgrid.runtime.prepare.Adjustment;
@@ -261,6 +262,16 @@ public final class GridMatrix implements AutoCloseable {
   /** Computes the k largest singular values and their vectors, with the session's settings. */
   public Svd svd(int k) {
     return use(matrix -> new Svd(matrix, k));
+  }
+
+  /** A search of a corpus's rows for each of this matrix's. Columns are matched as in a product. */
+  public Search search(GridMatrix corpus, Metric metric) {
+    return new Search(SearchQuery.of(open(), corpus.open(), metric));
+  }
+
+  /** A search among this matrix's rows, which never matches a row with itself. */
+  public Search searchSelf(Metric metric) {
+    return new Search(SearchQuery.of(open(), null, metric));
   }
 
   /** The Frobenius norm. It computes this matrix first. */
