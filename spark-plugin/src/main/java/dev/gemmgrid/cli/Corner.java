@@ -67,14 +67,14 @@ final class Corner {
   }
 
   /** Ids come from files, so their control characters must not reach the terminal. */
-  private static String label(Object id) {
+  static String label(Object id) {
     String text = id.toString().replaceAll("[\\p{Cc}\\p{Cf}]", "?");
     return text.length() > LONGEST_LABEL
         ? text.substring(0, LONGEST_LABEL - MORE.length()) + MORE
         : text;
   }
 
-  private static String align(List<List<String>> lines) {
+  static String align(List<List<String>> lines) {
     int[] widths = new int[lines.get(0).size()];
     for (List<String> cells : lines) {
       for (int col = 0; col < widths.length; col++) {

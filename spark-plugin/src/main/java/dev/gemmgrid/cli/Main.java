@@ -14,7 +14,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
     name = "gemmgrid",
     description = "Multiplies large matrices on the GPUs, or the CPUs, of Apache Spark.",
-    subcommands = {MultiplyCommand.class, PlanCommand.class, BenchCommand.class},
+    subcommands = {MultiplyCommand.class, TopKCommand.class, PlanCommand.class, BenchCommand.class},
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     usageHelpWidth = 100,

@@ -90,7 +90,7 @@ public final class MatrixFiles {
   }
 
   /** The format to write, if the path can take it. */
-  private static FileFormat outputFormat(Location target, boolean overwrite) throws IOException {
+  static FileFormat outputFormat(Location target, boolean overwrite) throws IOException {
     Path path = target.path();
     FileFormat format =
         FileFormat.of(path.getName())

@@ -22,11 +22,16 @@ final class ParquetWriter {
     if (labels != null) {
       metadata.putStringArray(ParquetFile.LABELS, labels.toArray(String[]::new));
     }
-    Path folder = new Path(staging, "data");
     Dataset<Row> rows =
         matrix
             .rows()
             .select(col(DenseRow.ID), col(DenseRow.VALUES).as(DenseRow.VALUES, metadata.build()));
+    return write(rows, target, staging);
+  }
+
+  /** Writes any table, and returns its folder. */
+  static Path write(Dataset<Row> rows, Location target, Path staging) throws IOException {
+    Path folder = new Path(staging, "data");
     try {
       // Products seldom repeat a number, so a dictionary would only cost time.
       rows.write().option("parquet.enable.dictionary", false).parquet(folder.toString());
