@@ -16,6 +16,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     description = "Multiplies large matrices on the GPUs, or the CPUs, of Apache Spark.",
     subcommands = {
       MultiplyCommand.class,
+      TopKCommand.class,
       GramCommand.class,
       PcaCommand.class,
       PlanCommand.class,
