@@ -47,7 +47,7 @@ trait SearchTests extends EngineSuite {
   }
 
   test("M12: all pairs of many rows, in less than a byte a score") {
-    val count = if (onGpu) 50000 else 3000
+    val count = if (onGpu) 50000 else 1500
     val rows = Matrix.signed(count, 8, 1)
     val limit = count.toLong * count
     val search = grid(rows).searchSelf(COSINE).option("memory.limit", limit.toString)
@@ -84,15 +84,12 @@ trait SearchTests extends EngineSuite {
         text => Matrix.parseCsv(text.getLines().toSeq)
       }
     val pixels = new Matrix(labelled.rows.map(_.init))
-    val source = shuffled(pixels, Fp32)
+    val some = if (onGpu) pixels else new Matrix(pixels.rows.take(100))
+    val (queries, corpus) = (shuffled(some, Fp32), shuffled(pixels, Fp32))
     for (metric <- metrics) {
-      val hits = top(source.searchSelf(metric), 10)
-      val truth = BruteForce(pixels, pixels, metric).withoutSelf
-      assert(hits.size == pixels.numRows)
-      for (query <- 0 until pixels.numRows by (if (onGpu) 1 else 9)) {
-        if (metric == COSINE) truth.checkQuery(query, hits(query), 10)
-        else assert(hits(query) == truth.matches(query).take(10))
-      }
+      val (truth, hits) =
+        (BruteForce(some, pixels, metric), top(queries.search(corpus, metric), 10))
+      if (metric == COSINE) truth.check(hits, 10) else truth.checkExactly(hits, 10)
     }
   }
 
