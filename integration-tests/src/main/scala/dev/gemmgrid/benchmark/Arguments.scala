@@ -16,7 +16,8 @@ final case class Arguments(
 
 object Arguments {
   val Cases: Seq[String] =
-    Seq("cached", "summa", "parquet", "floors", "mllib", "latency", "peer") ++ EngineCases.Names
+    Seq("cached", "summa", "parquet", "floors", "mllib", "latency", "peer") ++ EngineCases.Names ++
+      SearchCases.Names
 
   val Usage: String =
     s"""Usage: bin/benchmark [FLAGS]

@@ -27,6 +27,7 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
       }
       if (wants("mllib")) againstMllib(spark)
       new EngineCases(spark, arguments, table).run()
+      new SearchCases(spark, arguments, scratch, table).run()
       (cached, parquet)
     }
     if (arguments.backend == "cuda") againstFloors(cached)

@@ -1,0 +1,119 @@
+package dev.gemmgrid.benchmark
+
+import dev.gemmgrid.{GridMatrix, Metric}
+import dev.gemmgrid.benchmark.Timing.timed
+import java.nio.file.{Files, Path}
+import org.apache.spark.sql.{DataFrame, SparkSession}
+import scala.sys.process.Process
+import scala.util.Using
+
+/** Times searches from two cached DataFrames to the last match, beside their peers. */
+final class SearchCases(spark: SparkSession, allArguments: Arguments, scratch: Path, table: Table) {
+  private val arguments = allArguments.copy(warmups = allArguments.warmups.min(1))
+
+  def run(): Unit = {
+    if (arguments.cases.contains("top-k")) topK()
+    if (arguments.cases.contains("recommend")) recommend()
+  }
+
+  private def topK(): Unit = {
+    val problem = new SearchProblem(rows(1000000, 256, 1), rows(1000000, 256, 2), Metric.COSINE, 10)
+    val library = if (arguments.backend == "cuda") "PyTorch" else "NumPy"
+    compare("cosine top-10 of 256 floats", problem, s"$library's fp32 matmul and top-k, resident") {
+      (_, _) => pythonPeer(problem)
+    }
+  }
+
+  private def recommend(): Unit = {
+    val problem = new SearchProblem(rows(480000, 10, 1), rows(17000, 10, 2), Metric.DOT, 20)
+    val name = s"top-20 of ${problem.corpus.count} items at rank 10"
+    compare(name, problem, "the method of MLlib's recommendForAllUsers") { (users, items) =>
+      Timing.of(arguments.copy(repeats = 1))(RecommendPeer.run(users, items, problem))
+    }
+  }
+
+  /** `count` rows at the default size, and in proportion at any other. */
+  private def rows(count: Int, width: Int, seed: Long): Embeddings =
+    Embeddings((count.toLong * arguments.size / Arguments().size).toInt.max(1), width, seed)
+
+  private def compare(name: String, problem: SearchProblem, peer: String)(
+      timePeer: (DataFrame, DataFrame) => Timing
+  ): Unit = {
+    val size = problem.queries.count
+    table.attempt(s"The rows for the $name", size) {
+      val (queries, corpus) = (problem.queries.cached(spark), problem.corpus.cached(spark))
+      val ours = table.measure(s"gemmgrid, cached, exact $name", size) {
+        Timing.of(arguments)(search(queries, corpus, problem))
+      }
+      val theirs = table.measure(s"Peer: $peer", size)(timePeer(queries, corpus))
+      for (gemmgrid <- ours; other <- theirs) {
+        val ratio = other.median / gemmgrid.median
+        table.remark(f"The $name: gemmgrid runs at $ratio%.2f times the speed of $peer.")
+      }
+    }
+    spark.catalog.clearCache()
+  }
+
+  private def search(queryRows: DataFrame, corpusRows: DataFrame, problem: SearchProblem): Run =
+    Using.Manager { use =>
+      // The last run's result holds its blocks until it is collected.
+      System.gc()
+      val queries = use(GridMatrix.fromRows(queryRows, "id", "values"))
+      val corpus = use(GridMatrix.fromRows(corpusRows, "id", "values"))
+      val search = arguments.options.foldLeft(queries.search(corpus, problem.metric)) {
+        case (configured, (key, value)) => configured.option(key, value)
+      }
+      val (matches, find) = timed(search.topK(problem.k))
+      val ((count, samples), read) = timed(consume(matches, problem.stride))
+      problem.check(count, samples, NumberType.Fp64)
+      val report = search.report(problem.k)
+      Run(
+        find + read,
+        Seq("pack and search" -> find, "consume" -> read) ++ Gemmgrid.lanes(report),
+        s"${report.algorithm()} on ${report.device()}, ranks: ${report.ranks()}"
+      )
+    }.get
+
+  /** One pass that reads every field of every row, counts the rows and keeps the samples. */
+  private def consume(matches: DataFrame, stride: Int): (Long, Seq[Match]) = {
+    val parts = matches.queryExecution.toRdd.mapPartitions { rows =>
+      var count = 0L
+      val samples = Seq.newBuilder[Match]
+      rows.foreach { row =>
+        val one = Match(row.getLong(0).toInt, row.getLong(1).toInt, row.getDouble(2), row.getInt(3))
+        if (one.found >= 0 && one.rank >= 1 && !java.lang.Double.isNaN(one.score)) count += 1
+        if (one.query % stride == 0) samples += one
+      }
+      Iterator((count, samples.result()))
+    }
+    val (counts, samples) = parts.collect().toSeq.unzip
+    (counts.sum, samples.flatten)
+  }
+
+  private def pythonPeer(problem: SearchProblem): Timing = {
+    val script = scratch.resolve("search_peer.py")
+    Using.resource(getClass.getResourceAsStream("search_peer.py"))(Files.copy(_, script))
+    val queries = problem.queries.count.min(SearchCases.TimedQueries)
+    val command = Seq(
+      sys.env.getOrElse("PYSPARK_PYTHON", "python3"),
+      script.toString,
+      s"--queries=$queries",
+      s"--corpus=${problem.corpus.count}",
+      s"--width=${problem.corpus.width}",
+      s"-k=${problem.k.min(problem.corpus.count)}",
+      s"--runs=${arguments.warmups + arguments.repeats}",
+      s"--backend=${arguments.backend}"
+    )
+    val runs = Process(command).!!.linesIterator.map { seconds =>
+      val scaled = seconds.toDouble * problem.queries.count / queries
+      Run(scaled, note = s"timed on $queries queries, and scaled up")
+    }
+    Timing(runs.toSeq, arguments.warmups)
+  }
+}
+
+object SearchCases {
+  val Names: Seq[String] = Seq("top-k", "recommend")
+
+  private val TimedQueries = 4096
+}
