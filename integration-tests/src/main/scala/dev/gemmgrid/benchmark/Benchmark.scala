@@ -109,7 +109,12 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
     for ((path, timing) <- ours) compare(s"gemmgrid ($path)", Some(timing), name, theirs)
   }
 
-  private def compare(name: String, ours: Option[Timing], peer: String, theirs: Option[Timing]): Unit =
+  private def compare(
+      name: String,
+      ours: Option[Timing],
+      peer: String,
+      theirs: Option[Timing]
+  ): Unit =
     for (gemmgrid <- ours; other <- theirs) {
       table.remark(
         f"$name runs at ${other.median / gemmgrid.median}%.2f times the speed of $peer."

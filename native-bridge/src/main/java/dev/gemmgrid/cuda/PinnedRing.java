@@ -34,7 +34,7 @@ final class PinnedRing {
   private static final int CHUNK_BYTES = 2 << 20;
 
   /** Less than this is not worth waking a thread for. */
-  private static final int SMALLEST_PART_BYTES = 512 << 10;
+  private static final int SMALLEST_PART_BYTES = 1 << 20;
 
   /** What a thread does with the bytes {@code from} to {@code to} of a copy. */
   private interface PartCopy {
