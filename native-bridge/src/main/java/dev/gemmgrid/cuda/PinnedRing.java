@@ -33,9 +33,6 @@ final class PinnedRing {
   /** Smaller chunks spend their time in the driver, and larger ones overlap less. */
   private static final int CHUNK_BYTES = 2 << 20;
 
-  /** Less than this is not worth waking a thread for. */
-  private static final int SMALLEST_PART_BYTES = 1 << 20;
-
   /** What a thread does with the bytes {@code from} to {@code to} of a copy. */
   private interface PartCopy {
     void run(ChunkPair chunks, long from, long to);
@@ -100,7 +97,7 @@ final class PinnedRing {
     if (cells == 0) {
       return;
     }
-    int parts = (int) Math.max(1, Math.min(pairs.size(), cells * cellBytes / SMALLEST_PART_BYTES));
+    int parts = (int) Math.max(1, Math.min(pairs.size(), cells * cellBytes / CHUNK_BYTES));
     Workers.run(
         parts,
         watch,

@@ -2,6 +2,7 @@ package dev.gemmgrid.program;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
 
@@ -35,6 +36,12 @@ public final class Indices implements Serializable {
     for (long value : values) {
       builder.add(value);
     }
+    return builder.build();
+  }
+
+  public static Indices concat(List<Indices> lists) {
+    var builder = new Builder();
+    lists.forEach(builder::addAll);
     return builder.build();
   }
 

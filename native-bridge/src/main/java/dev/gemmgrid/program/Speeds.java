@@ -23,9 +23,8 @@ public record Speeds(
     double networkBytes,
     double latency) {
 
-  private static final double THREAD_SECONDS = 0.1e-3;
-  private static final double PART_BYTES = 1 << 20;
-  private static final int MOST_THREADS = 16;
+  private static final double CHUNK_BYTES = 2 << 20;
+  private static final int COPY_THREADS = 16;
 
   /** A simple machine: one speed for all types, one each way to the host, and one between ranks. */
   public Speeds(double flops, double hostBytes, double linkBytes, double latency) {
@@ -94,9 +93,9 @@ public record Speeds(
     if (op instanceof Op.Gemm gemm) {
       return gemm.flops() / flops(gemm.a().type(), gemm.tf32());
     } else if (op instanceof Op.Upload upload) {
-      return startUp(upload.target()) + upload.target().bytes() / uploadBytes;
+      return asIfOnAllThreads(upload.target()) / uploadBytes;
     } else if (op instanceof Op.Download download) {
-      return startUp(download.source()) + download.source().bytes() / downloadBytes;
+      return asIfOnAllThreads(download.source()) / downloadBytes;
     } else if (op instanceof Op.Collective collective) {
       return latency + collective.wireBytes() / collectiveBytes(collective.group());
     } else if (op instanceof Op.Exchange exchange) {
@@ -115,9 +114,10 @@ public record Speeds(
         .sum();
   }
 
-  /** A GPU's transfer wakes a thread for each part of its data, and waits for the last of them. */
-  private double startUp(View data) {
-    return tensorCores ? THREAD_SECONDS * Math.min(MOST_THREADS, data.bytes() / PART_BYTES) : 0;
+  /** A GPU's transfer has one thread a chunk, so a small one does not reach the full speed. */
+  private double asIfOnAllThreads(View data) {
+    double bytes = (double) data.bytes();
+    return tensorCores ? Math.max(bytes, Math.min(bytes, CHUNK_BYTES) * COPY_THREADS) : bytes;
   }
 
   private static double bytes(List<View> views) {

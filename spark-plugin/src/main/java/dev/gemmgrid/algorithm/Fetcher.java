@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +30,7 @@ final class Fetcher {
   private final Ring outboxes;
   private final Ring inboxes;
   private final Buffer sideways;
+  private final Buffer together;
 
   /** A fetcher whose buffers are named after the operand's {@code role}. */
   Fetcher(Studio studio, Plan plan, String role, Operand operand, ElementType type, Scale scale) {
@@ -40,6 +42,7 @@ final class Fetcher {
     this.outboxes = studio.ring(role + " out", type, plan.lookahead() + 1);
     this.inboxes = studio.ring(role + " in", type, plan.lookahead() + 1);
     this.sideways = studio.buffer(role + " sideways", type);
+    this.together = studio.buffer("together", type);
   }
 
   /** Who holds the operand's rows, or null if it is stored by its columns. */
@@ -119,28 +122,44 @@ final class Fetcher {
 
   private List<Op.Message> loadForOthers(IntFunction<Tile> wanted) {
     List<Op.Message> sends = new ArrayList<>();
+    List<Tile> parts = new ArrayList<>();
     Buffer outbox = outboxes.next();
     long used = 0;
-    Indices rows = Indices.EMPTY;
-    Indices positions = Indices.EMPTY;
     for (int peer = 0; peer < studio.ranks && !readsAnyRow; peer++) {
       Tile tile = peer == studio.rank ? Tile.NOTHING : wanted.apply(peer);
-      if (tile.isEmpty()) {
-        continue;
-      }
-      // Many peers want the same rows, and finding their holders takes a step for each rank.
-      if (!tile.rows().equals(rows)) {
-        rows = tile.rows();
-        positions = holders.select(rows).rowsOf(studio.rank);
-      }
-      if (!positions.isEmpty()) {
+      Indices positions = positionsByHolder(tile).get(studio.rank);
+      if (positions != null) {
         View part = outbox.view(used, positions.size(), tile.cols().size());
-        loader.load(new Tile(tile.rows().select(positions), tile.cols()), part);
+        parts.add(new Tile(tile.rows().select(positions), tile.cols()));
         sends.add(new Op.Message(peer, part));
         used = part.end();
       }
     }
+    loadTogether(parts, sends.stream().map(Op.Message::view).toList());
     return sends;
+  }
+
+  /** One upload for all peers' parts, which lie in a row, since a small one is slow. */
+  private void loadTogether(List<Tile> parts, List<View> targets) {
+    if (parts.size() > 1 && parts.stream().map(Tile::cols).distinct().count() == 1) {
+      var all =
+          new Tile(Indices.concat(parts.stream().map(Tile::rows).toList()), parts.get(0).cols());
+      loader.load(all, all.viewIn(targets.get(0).buffer()));
+    } else if (parts.size() > 1 && parts.stream().map(Tile::rows).distinct().count() == 1) {
+      var all =
+          new Tile(parts.get(0).rows(), Indices.concat(parts.stream().map(Tile::cols).toList()));
+      View loaded = all.viewIn(together);
+      loader.load(all, loaded);
+      long first = 0;
+      for (View target : targets) {
+        var own = new Tile(Tile.all(loaded).rows(), Indices.range(first, first + target.cols()));
+        studio.copy(Lane.UPLOAD, loaded, own, new Op.Placement.Straight(), target, operand.name());
+        first += target.cols();
+      }
+    } else {
+      IntStream.range(0, parts.size())
+          .forEach(part -> loader.load(parts.get(part), targets.get(part)));
+    }
   }
 
   private SortedMap<Integer, Indices> positionsByHolder(Tile tile) {

@@ -45,13 +45,13 @@ final class Sink {
 
   /** Takes the bands of one strip. They go as one, since each transfer costs time of its own. */
   void takeAll(List<View> bands, List<Tile> tiles) {
-    var joined = new Indices.Builder();
-    tiles.forEach(tile -> joined.addAll(tile.cols()));
+
     if (bands.size() < 2 || !result.onHost() || bands.get(0).rows() == 0) {
       IntStream.range(0, bands.size()).forEach(band -> take(bands.get(band), tiles.get(band)));
       return;
     }
-    var whole = new Tile(tiles.get(0).rows(), joined.build());
+    var whole =
+        new Tile(tiles.get(0).rows(), Indices.concat(tiles.stream().map(Tile::cols).toList()));
     View all = whole.viewIn(studio.buffer("joined", bands.get(0).type()));
     long first = 0;
     for (View band : bands) {

@@ -78,12 +78,15 @@ final class Studio {
     if (!result.onDevices()) {
       return null;
     }
-    Indices rows = concat(loop.storedRows(rank));
+    Indices rows = Indices.concat(loop.storedRows(rank));
     Buffer buffer = places.retain(result, rows);
     if (lastUses.containsKey(result.id())) {
       resultHolders.put(
           result.id(),
-          Holders.of(IntStream.range(0, ranks).mapToObj(r -> concat(loop.storedRows(r))).toList()));
+          Holders.of(
+              IntStream.range(0, ranks)
+                  .mapToObj(r -> Indices.concat(loop.storedRows(r)))
+                  .toList()));
       buffer = buffer != null ? buffer : vacantBuffer(result);
     }
     if (buffer != null) {
@@ -106,12 +109,6 @@ final class Studio {
     Buffer found = vacant.stream().filter(b -> b.type() == result.type()).findFirst().orElse(null);
     vacant.remove(found);
     return found != null ? found : new Buffer("result" + result.id(), result.type());
-  }
-
-  private static Indices concat(List<Indices> lists) {
-    var all = new Indices.Builder();
-    lists.forEach(all::addAll);
-    return all.build();
   }
 
   /** Copies a tile of a view, unscaled, unless it is empty. */

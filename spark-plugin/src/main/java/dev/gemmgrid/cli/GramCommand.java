@@ -9,7 +9,7 @@ import picocli.CommandLine.Option;
     name = "gram",
     header = "Compute X'X, or the covariance or correlation between X's columns.",
     customSynopsis = "gemmgrid gram X [-o OUT] [--covariance | --correlation] [OPTIONS]",
-    description = SampleCommand.FORMATS,
+    description = FileCommand.FORMATS,
     sortOptions = false,
     footer = {"%nExample:", "  gemmgrid gram x.csv.gz --read columns=0-63 --covariance -o c.npy"})
 final class GramCommand extends SampleCommand {
@@ -22,7 +22,7 @@ final class GramCommand extends SampleCommand {
   @Override
   void check() {
     if (covariance && correlation) {
-      throw mistake("Give --covariance or --correlation, not both.");
+      throw common.mistake("Give --covariance or --correlation, not both.");
     }
   }
 

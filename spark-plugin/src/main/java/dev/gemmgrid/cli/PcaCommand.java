@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
     name = "pca",
     header = "Project X's centered rows on their first principal components.",
     customSynopsis = "gemmgrid pca X -k N [-o OUT] [--components FILE] [OPTIONS]",
-    description = SampleCommand.FORMATS,
+    description = FileCommand.FORMATS,
     sortOptions = false,
     footer = {"%nExample:", "  gemmgrid pca x.parquet -k 2 -o scores.csv --components axes.csv"})
 final class PcaCommand extends SampleCommand {
@@ -35,7 +35,7 @@ final class PcaCommand extends SampleCommand {
   @Override
   void check() {
     if (count < 1) {
-      throw mistake("-k must be a whole number from 1, not '" + count + "'.");
+      throw common.mistake("-k must be a whole number from 1, not '" + count + "'.");
     }
     checkOutput(components);
   }

@@ -271,9 +271,7 @@ public final class Output implements MatrixOutput {
     List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
     long step = pieceRows(store().rows(), store().cols());
     for (List<Shard> shards : byExecutor.values()) {
-      var builder = new Indices.Builder();
-      shards.forEach(shard -> builder.addAll(shard.positions()));
-      Indices held = builder.build();
+      Indices held = Indices.concat(shards.stream().map(Shard::positions).toList());
       Indices ascending = held.select(held.positionsAscending());
       String location =
           Application.of(session().sparkContext())

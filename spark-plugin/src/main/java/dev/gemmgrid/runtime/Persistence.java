@@ -35,9 +35,7 @@ final class Persistence {
     List<Indices> held =
         ranks.stream().map(rank -> rank.residentRows().get(id)).filter(Objects::nonNull).toList();
     List<String> seats = ranks.stream().map(RankStats::seat).distinct().toList();
-    var all = new Indices.Builder();
-    held.forEach(all::addAll);
-    Indices found = all.build();
+    Indices found = Indices.concat(held);
     boolean whole =
         held.size() == seats.size()
             && seats.size() == ranks.size()

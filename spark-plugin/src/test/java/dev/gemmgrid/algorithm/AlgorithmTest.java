@@ -207,7 +207,7 @@ class AlgorithmTest {
   }
 
   private static Precision anyPrecision(Random random) {
-    return Precision.values()[random.nextInt(Precision.values().length)];
+    return List.of(Precision.values()).get(random.nextInt(Precision.values().length));
   }
 
   /** A product, sometimes X'X, with any part of a formula and sometimes compressed sums. */

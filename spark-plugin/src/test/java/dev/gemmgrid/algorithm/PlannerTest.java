@@ -8,6 +8,7 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Speeds;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -62,7 +63,7 @@ class PlannerTest {
               1 + random.nextInt(20_000),
               random.nextBoolean(),
               random.nextBoolean(),
-              Precision.values()[random.nextInt(Precision.values().length)]);
+              List.of(Precision.values()).get(random.nextInt(Precision.values().length)));
       Plan plan =
           Planner.decide(product, Products.gpus(ranks, memory), Products.forced(algorithm, 2))
               .plan();

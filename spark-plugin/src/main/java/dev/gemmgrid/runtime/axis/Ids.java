@@ -53,10 +53,8 @@ public final class Ids implements Labels, Serializable {
   }
 
   public static Ids concat(DataType type, List<Ids> parts) {
-    var numbers = new Indices.Builder();
-    parts.forEach(part -> numbers.addAll(part.numbers));
-    return new Ids(
-        type, numbers.build(), parts.stream().flatMap(p -> Arrays.stream(p.values)).toArray());
+    Indices numbers = Indices.concat(parts.stream().map(Ids::numbers).toList());
+    return new Ids(type, numbers, parts.stream().flatMap(p -> Arrays.stream(p.values)).toArray());
   }
 
   public static boolean isWhole(DataType type) {
