@@ -92,6 +92,6 @@ record Options(SparkSession session, Map<String, String> given) implements Setti
                     .map(Setting::key)
                     .filter(name -> !name.startsWith("test."))
                     .collect(Collectors.joining(", ")),
-                ofProducts ? " That is an option of products." : ""));
+                ofProducts ? " That one goes right after multiply." : ""));
   }
 }
