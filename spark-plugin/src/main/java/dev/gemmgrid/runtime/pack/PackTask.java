@@ -7,7 +7,6 @@ import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.ShuffledIds;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
-import dev.gemmgrid.runtime.spark.Serial;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.ShardWriter;
 import dev.gemmgrid.runtime.store.Store;
@@ -109,14 +108,12 @@ final class PackTask {
     boolean distinct = idType != null && ascending.withoutRepeats().size() == rows;
     long checksum = distinct ? checksumOfSet : checksumOfList;
     var part = new ShuffledIds.Part(writer.origin().partition(), checksum, ascending);
-    var details =
-        new PackDetails(width, firstId, Serial.write(part).length, cursor.usedColumns(), problem);
+    var idRecord = new RecordShuffle.Entry(Channel.IDS, part);
+    var details = new PackDetails(width, firstId, idRecord.size(), cursor.usedColumns(), problem);
     Indices positions = Indices.range(0, rows);
     var bands = problem == null ? filler.bands(idType == null ? positions : order) : null;
     Shard shard = writer.shard(positions, filler.slabEnds(), bands, checksum, details);
-    return List.of(
-        new RecordShuffle.Entry(Channel.HANDLES, shard),
-        new RecordShuffle.Entry(Channel.IDS, part));
+    return List.of(new RecordShuffle.Entry(Channel.HANDLES, shard), idRecord);
   }
 
   private @Nullable String idText() {

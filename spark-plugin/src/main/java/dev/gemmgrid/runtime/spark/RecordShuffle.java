@@ -31,7 +31,20 @@ public final class RecordShuffle implements Serializable {
   }
 
   /** What a task of the writing stage emits. */
-  public record Entry(Channel channel, Serializable value) {}
+  public static final class Entry {
+    private final Channel channel;
+    private final byte[] bytes;
+
+    public Entry(Channel channel, Serializable value) {
+      this.channel = channel;
+      this.bytes = Serial.write(value);
+    }
+
+    /** The bytes that it takes in the shuffle. */
+    public int size() {
+      return bytes.length;
+    }
+  }
 
   private final ShuffleDependency<?, ?, ?> dependency;
 
@@ -41,7 +54,7 @@ public final class RecordShuffle implements Serializable {
   public RecordShuffle(JavaRDD<Entry> entries, int stores) {
     this.stores = new AtomicInteger(stores);
     JavaPairRDD<Integer, byte[]> pairs =
-        entries.mapToPair(entry -> new Tuple2<>(key(entry.channel), Serial.write(entry.value)));
+        entries.mapToPair(entry -> new Tuple2<>(key(entry.channel), entry.bytes));
     var shuffled =
         new ShuffledRDD<Integer, byte[], byte[]>(
             pairs.rdd(),
