@@ -27,12 +27,9 @@ public final class Uploaders {
           IntStream.range(0, seats.size())
               .filter(r -> seats.get(r).executorId().equals(executor))
               .toArray();
-      var builder = new Indices.Builder();
-      orphans.stream()
-          .filter(s -> s.executorId().equals(executor))
-          .forEach(s -> builder.addAll(s.positions()));
+      List<Shard> here = shards.stream().filter(s -> s.executorId().equals(executor)).toList();
       orphans.removeIf(shard -> shard.executorId().equals(executor));
-      Indices local = builder.build();
+      Indices local = Indices.concat(here.stream().map(Shard::positions).toList());
       for (int share = 0; share < ranks.length; share++) {
         long from = Sizes.shareStart(local.size(), share, ranks.length);
         long to = Sizes.shareStart(local.size(), share + 1L, ranks.length);
