@@ -6,7 +6,7 @@ import java.util.List;
 import picocli.CommandLine.Option;
 
 /** The flags that say how a product is computed, whether it runs or is only planned. */
-final class ProductFlags extends Flags {
+final class ProductFlags extends PlannerFlags {
   static final class Precisions implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
@@ -45,14 +45,5 @@ final class ProductFlags extends Flags {
       description = "The side of the blocks that are dealt out to ranks.")
   void blockSize(String value) {
     count("block-size", value);
-  }
-
-  @Option(
-      names = "--profile",
-      paramLabel = "FILE",
-      order = 13,
-      description = "Plan with the links that 'gemmgrid bench collectives' measured.")
-  void profile(String value) {
-    set("profile", value);
   }
 }

@@ -4,7 +4,7 @@ import java.util.List;
 import picocli.CommandLine.Option;
 
 /** The flags that say how a search is computed. */
-final class SearchFlags extends Flags {
+final class SearchFlags extends PlannerFlags {
   @Option(
       names = "--algorithm",
       paramLabel = "NAME",
@@ -12,14 +12,5 @@ final class SearchFlags extends Flags {
       description = "auto (the default), broadcast or all-gather.")
   void algorithm(String value) {
     choose("algorithm", value, List.of("broadcast", "all-gather"));
-  }
-
-  @Option(
-      names = "--profile",
-      paramLabel = "FILE",
-      order = 13,
-      description = "Plan with the links that 'gemmgrid bench collectives' measured.")
-  void profile(String value) {
-    set("profile", value);
   }
 }
