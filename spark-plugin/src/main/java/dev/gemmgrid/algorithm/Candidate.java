@@ -39,7 +39,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
   }
 
   long strips() {
-    return Math.max(1, Sizes.ceilDiv(localRows(), plan.stripSize()));
+    return Math.max(1, plan.strips(localRows()));
   }
 
   long panels() {
@@ -206,18 +206,22 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
         + communications() * speeds.latency();
   }
 
+  double mathSeconds() {
+    Precision precision = operation.precision();
+    return 2
+        * workShare()
+        * localRows()
+        * localCols()
+        * localInner()
+        / machine.speeds().flops(precision.left(), precision == Precision.TF32);
+  }
+
   /** The busiest lane's time, and as much of the others' as the first and last step expose. */
   double seconds() {
     Speeds speeds = machine.speeds();
-    Precision precision = operation.precision();
     double steps = (double) strips() * panels();
     double[] lanes = {
-      2
-          * workShare()
-          * localRows()
-          * localCols()
-          * localInner()
-          / speeds.flops(precision.left(), precision == Precision.TF32),
+      mathSeconds(),
       uploadedBytes() / speeds.uploadBytes(),
       downloadedBytes() / speeds.downloadBytes(),
       networkSeconds()

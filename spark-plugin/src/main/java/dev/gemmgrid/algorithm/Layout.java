@@ -37,11 +37,13 @@ record Layout(Plan plan, Distribution rows, Distribution cols) {
   }
 
   int strips() {
-    return rows.stretches(plan.stripSize());
+    return Math.toIntExact(plan.strips(rows.largest()));
   }
 
   Indices rowsOf(int rank, int strip) {
-    return rows.of(plan.grid().rowOf(rank), strip, plan.stripSize());
+    long most = rows.largest();
+    return rows.of(plan.grid().rowOf(rank))
+        .slice(plan.stripStart(most, strip), plan.stripStart(most, strip + 1L));
   }
 
   int bands() {

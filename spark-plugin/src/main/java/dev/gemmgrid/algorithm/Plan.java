@@ -13,6 +13,7 @@ import java.io.Serializable;
  * @param panelSize the length of the inner axis that one GEMM covers
  * @param lookahead how many steps loads may run ahead of the math; 0 overlaps nothing
  * @param keepsB whether a rank's tiles of B stay on its device from one strip to the next
+ * @param tapers whether the last strips halve, since nothing hides the download of the very last
  */
 public record Plan(
     Algorithm algorithm,
@@ -24,8 +25,12 @@ public record Plan(
     long panelSize,
     int lookahead,
     boolean keepsB,
-    Shortcut shortcut)
+    Shortcut shortcut,
+    boolean tapers)
     implements Serializable {
+
+  /** How many times as long a full strip is as the last of those that taper. */
+  static final int TAPER = 4;
 
   /** Work that is left out. */
   public enum Shortcut {
@@ -36,7 +41,54 @@ public record Plan(
     TRIANGLE
   }
 
+  /** With strips of one size. */
+  public Plan(
+      Algorithm algorithm,
+      Grid grid,
+      long blockRows,
+      long blockCols,
+      long stripSize,
+      long bandSize,
+      long panelSize,
+      int lookahead,
+      boolean keepsB,
+      Shortcut shortcut) {
+    this(
+        algorithm, grid, blockRows, blockCols, stripSize, bandSize, panelSize, lookahead, keepsB,
+        shortcut, false);
+  }
+
   public int ranks() {
     return grid.size();
+  }
+
+  Plan tapered() {
+    return new Plan(
+        algorithm, grid, blockRows, blockCols, stripSize, bandSize, panelSize, lookahead, keepsB,
+        shortcut, true);
+  }
+
+  /** How many strips a rank with so many rows has. */
+  long strips(long rows) {
+    long strips = evenStrips(rows);
+    while (stripStart(rows, strips) < rows) {
+      strips++;
+    }
+    return strips;
+  }
+
+  /** Where among so many rows a strip starts, or the last one ends. */
+  long stripStart(long rows, long strip) {
+    long even = Math.min(strip, evenStrips(rows));
+    long start = even * stripSize;
+    long unit = Sizes.ceilDiv(stripSize, TAPER);
+    for (long number = even; number < strip && start < rows; number++) {
+      start += Math.min(stripSize, Sizes.roundUp(Sizes.ceilDiv(rows - start, 2), unit));
+    }
+    return Math.min(rows, start);
+  }
+
+  private long evenStrips(long rows) {
+    return tapers ? Math.max(0, rows / stripSize - 1) : Sizes.ceilDiv(rows, stripSize);
   }
 }

@@ -179,10 +179,11 @@ public final class Planner {
               100 * chosen.workShare()));
     }
     lines.add(
-        "steps:     %d x %d (strips of %d rows, panels of %d), lookahead %d%s"
+        "steps:     %d x %d (strips of %s%d rows, panels of %d), lookahead %d%s"
             .formatted(
                 chosen.strips(),
                 chosen.panels(),
+                plan.tapers() ? "up to " : "",
                 plan.stripSize(),
                 plan.panelSize(),
                 plan.lookahead(),

@@ -19,6 +19,9 @@ final class Sizer {
   /** Tiles of A share the network with those of B. */
   private static final double HIDING_MARGIN = 2;
 
+  /** The math of the last panel is not hidden. */
+  private static final long FEWEST_LONG_PANELS = 6;
+
   private static final long LARGEST_BLOCK = 512;
 
   /** GEMM kernels work on tiles of this size. */
@@ -136,8 +139,11 @@ final class Sizer {
     if (operation.isSymmetric() && (algorithm.splitsInner() || grid.size() == 1)) {
       long tile =
           Math.max(SMALLEST_TRIANGLE_TILE, evenly(rows, Sizes.ceilDiv(rows, TRIANGLE_TILES)));
-      preferred.add(
-          candidate(forcedOr(choices.stripSize(), tile, rows), panel, false, Shortcut.TRIANGLE));
+      long edge = forcedOr(choices.stripSize(), tile, rows);
+      if (machine.speeds().tensorCores()) {
+        preferred.add(candidate(edge, longPanel(rows, inner, panel), false, Shortcut.TRIANGLE));
+      }
+      preferred.add(candidate(edge, panel, false, Shortcut.TRIANGLE));
     }
     boolean fast = operation.precision().left().bytes() < Float.BYTES;
     if (grid.size() == 1
@@ -149,8 +155,44 @@ final class Sizer {
       long whole = forcedOr(choices.stripSize(), overlaps ? strip : rows, rows);
       preferred.add(candidate(whole, forcedOr(choices.panelSize(), inner, inner), whole < rows));
     }
-    preferred.add(candidate(strip, panel, strip < rows));
+    Candidate even = candidate(strip, panel, strip < rows);
+    if (mayTaper(even)) {
+      long longer = Math.min(stripThatHidesUploads(even), Sizes.ceilDiv(rows, 2));
+      long first = Sizes.roundUp(Math.max(strip, longer), Plan.TAPER * ALIGNMENT);
+      Plan plan = candidate(first, panel, true).plan();
+      preferred.add(new Candidate(operation, sparsity, machine, plan.tapered()));
+    }
+    preferred.add(even);
     return preferred;
+  }
+
+  /** X'X of a narrow X waits for its uploads, and each takes a millisecond to get going. */
+  private long longPanel(long cols, long inner, long panel) {
+    long rowBytes = cols * operation.a().matrix().type().bytes();
+    long longest = Math.min(2 * STEP_BYTES / rowBytes, inner / FEWEST_LONG_PANELS);
+    return longest > panel ? size(choices.panelSize(), inner, longest) : panel;
+  }
+
+  /** Whether one GPU takes longer for its math than for its copies, so that it can hide them. */
+  private boolean mayTaper(Candidate even) {
+    Speeds speeds = machine.speeds();
+    return grid.size() == 1
+        && speeds.tensorCores()
+        && operation.isProduct()
+        && operation.result().onHost()
+        && !algorithm.splitsInner()
+        && choices.stripSize() == null
+        && choices.lookahead() > 0
+        && even.strips() > 1
+        && even.mathSeconds() > even.uploadedBytes() / speeds.uploadBytes()
+        && even.mathSeconds() > 2 * even.downloadedBytes() / speeds.downloadBytes();
+  }
+
+  /** All of B comes up during the first strip, beside that strip's own rows of A. */
+  private long stripThatHidesUploads(Candidate even) {
+    double bytesInTime = even.mathSeconds() * machine.speeds().uploadBytes();
+    double share = even.bytesOfB() / Math.max(even.bytesOfB(), bytesInTime - even.bytesOfA());
+    return (long) (share * even.localRows());
   }
 
   /** A GEMM loses about half of its speed when its strip or panel is down to one tile. */

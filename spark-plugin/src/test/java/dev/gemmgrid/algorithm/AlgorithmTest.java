@@ -46,7 +46,8 @@ class AlgorithmTest {
               random.nextBoolean(),
               product.isSymmetric() && algorithm.splitsInner()
                   ? Plan.Shortcut.TRIANGLE
-                  : Plan.Shortcut.NONE);
+                  : Plan.Shortcut.NONE,
+              !algorithm.splitsInner() && trial % 3 == 0);
       List<Program> programs =
           Products.programs(
               List.of(new Schedule.Step(product, plan)), Arbitrary.holders(random, ranks));

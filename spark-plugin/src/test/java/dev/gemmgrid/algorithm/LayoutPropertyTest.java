@@ -135,7 +135,8 @@ class LayoutPropertyTest {
                   1,
                   0,
                   false,
-                  Plan.Shortcut.NONE);
+                  Plan.Shortcut.NONE,
+                  random.nextBoolean());
           Holders held =
               random.nextBoolean() ? null : Arbitrary.holders(random, ranks).apply(product.m());
           Layout layout =

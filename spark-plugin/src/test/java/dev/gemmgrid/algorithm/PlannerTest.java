@@ -1,6 +1,7 @@
 package dev.gemmgrid.algorithm;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -92,6 +93,25 @@ class PlannerTest {
     Plan plan =
         Planner.decide(Products.even(m, n, 16384, false), Products.gpus(64, 70e9), choices).plan();
     assertEquals(columnsInside, plan.grid().byColumns());
+  }
+
+  @Test
+  void oneGpuHidesBBehindALongFirstStripAndEndsOnShortOnes() {
+    Operation product = Products.even(16384, 16384, 16384, false);
+    Machine machine = Products.gpus(1, 70e9);
+    Plan plan = Planner.decide(product, machine, Products.FREE).plan();
+    assertEquals(
+        List.of(8192L, 4096L, 2048L, 2048L),
+        Products.programs(plan, product)
+            .get(0)
+            .ops(Op.Download.class)
+            .map(op -> op.rows().size())
+            .toList());
+
+    var even = new Choices(null, null, null, 4096L, null, 2);
+    assertFalse(Planner.decide(product, machine, even).plan().tapers());
+    Operation thin = Products.even(1 << 20, 64, 256, false);
+    assertFalse(Planner.decide(thin, machine, Products.FREE).plan().tapers());
   }
 
   @Test
