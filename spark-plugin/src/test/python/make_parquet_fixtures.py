@@ -72,6 +72,9 @@ def main() -> None:
     write("dictionary-then-plain", matrix(), use_dictionary=True, dictionary_pagesize_limit=800)
     write("dictionary", matrix(period=7), use_dictionary=True, version="1.0")
     write("byte-stream-split", matrix(), use_byte_stream_split=["values.list.element"])
+    noise: list[Row] = np.random.default_rng(1).random((24, 1100)).astype(np.float32).tolist()
+    pages = {"data_page_size": 20_000, "write_batch_size": 1024, "dictionary_pagesize_limit": 4000}
+    write("noise", noise, pa.list_(pa.float32()), use_dictionary=True, **pages)
     write("empty", [])
     write("null-row", with_row(17, None))
     write("null-value", with_row(17, [1.0] * (COLS - 1) + [None]))

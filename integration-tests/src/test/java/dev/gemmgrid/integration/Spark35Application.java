@@ -66,9 +66,25 @@ public final class Spark35Application {
       record(format, summa(read("copy." + format), b));
     }
 
+    recordInPlace();
+
     a.toRows().createOrReplaceTempView("a");
     b.toEntries().createOrReplaceTempView("b");
     recordSql();
+  }
+
+  /** The difference of a product from slabs and the same from files, and how those were read. */
+  private void recordInPlace() throws IOException {
+    GridMatrix x = GridMatrix.random(spark, 40, 3000, 1);
+    String path = folder.resolve("noise.parquet").toString();
+    x.write(path);
+    spark.conf().set("spark.gemmgrid.test.slab-bytes", "256k");
+    GridMatrix table = GridMatrix.fromRows(spark.read().parquet(path), "id", "values");
+    GridMatrix product = read("noise.parquet").multiply(table.transpose());
+    String plan = product.explainString();
+    double difference = product.subtract(x.multiply(x.transpose())).norm();
+    spark.conf().unset("spark.gemmgrid.test.slab-bytes");
+    Files.writeString(folder.resolve("in-place.txt"), difference + "\n" + plan);
   }
 
   /** Every function, a CTE, a self join, EXPLAIN and an error. */

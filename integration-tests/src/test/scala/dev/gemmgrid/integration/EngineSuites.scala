@@ -1,7 +1,7 @@
 package dev.gemmgrid.integration
 
 import dev.gemmgrid.GridMatrix
-import dev.gemmgrid.benchmark.{Arithmetic, RandomMatrix}
+import dev.gemmgrid.benchmark.{Arithmetic, Operand, RandomMatrix}
 import dev.gemmgrid.benchmark.Precision.Fp32
 
 class OneRankEngineSuite
@@ -49,12 +49,41 @@ class GpuExpressionSuite
     with MemoryTests
     with ZeroTileTests
 
+class GpuInPlaceSuite extends GpuEngineSuite with InPlaceTests {
+  test("strips that taper, of operands in files, at the default sizes") {
+    val (rows, size) = (10001, 9001)
+    val left = Operand(RandomMatrix(size, 1), isSingle = true)
+    val right = Operand(RandomMatrix(size, 2), isSingle = true)
+    def throughFiles(operand: Operand, count: Int) = {
+      val path = Environment.newFolder().resolve("m.parquet").toString
+      operand.rows(spark, count).write.parquet(path)
+      GridMatrix.read(spark, path)
+    }
+    val product = throughFiles(left, rows).multiply(throughFiles(right, size))
+    val samples = product
+      .toRows()
+      .selectExpr("int(id)", s"int(id * 7919 % $size) as place", "`values`")
+      .selectExpr("id", "place", "`values`[place]")
+      .collect()
+    assert(samples.map(_.getInt(0)).sorted.toSeq == (0 until rows))
+    for (sample <- samples) {
+      val terms = Array.tabulate(size)(k => left(sample.getInt(0), k) * right(k, sample.getInt(1)))
+      val error = Math.abs(sample.getFloat(2) - terms.sum)
+      if (!(error <= Fp32.bound(size, terms.map(_.abs).sum))) fail(s"$sample is off by $error")
+    }
+    assertMentions(product.explainString(), "strips of up to", "pages read in place")
+    assert(product.report().backend() == backend)
+  }
+}
+
 /** Four real NCCL ranks, which may all share one GPU. */
 abstract class GpuNcclEngineSuite extends EngineSuite("cuda", 4, Deployment.cluster(4).withPlugin)
 
 class GpuNcclPrecisionSuite extends GpuNcclEngineSuite with PrecisionTests
 
 class GpuNcclExpressionSuite extends GpuNcclEngineSuite with CellwiseTests with ExpressionTests
+
+class GpuNcclInPlaceSuite extends GpuNcclEngineSuite with InPlaceTests
 
 class GpuNcclMemorySuite extends GpuNcclEngineSuite with MemoryTests with ZeroTileTests
 

@@ -10,10 +10,7 @@ import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.util.SerializableConfiguration;
 
 /**
  * A path with all that a task needs to reach it.
@@ -21,18 +18,14 @@ import org.apache.spark.util.SerializableConfiguration;
  * @param name the path as the user wrote it, for messages
  * @param path absolute, since executors have other working directories
  */
-record Location(String name, Path path, Broadcast<SerializableConfiguration> settings)
-    implements Serializable {
+record Location(String name, Path path, HadoopSettings settings) implements Serializable {
 
   static Location of(SparkSession session, String name) {
     Configuration settings = session.sessionState().newHadoopConf();
     try {
       Path path = new Path(name);
       return new Location(
-          name,
-          path.getFileSystem(settings).makeQualified(path),
-          JavaSparkContext.fromSparkContext(session.sparkContext())
-              .broadcast(new SerializableConfiguration(settings)));
+          name, path.getFileSystem(settings).makeQualified(path), new HadoopSettings(settings));
     } catch (IOException | RuntimeException e) {
       throw new GemmGridException(
           "Cannot use the path " + Words.quote(name) + ": " + e.getMessage(), e);
@@ -40,7 +33,7 @@ record Location(String name, Path path, Broadcast<SerializableConfiguration> set
   }
 
   Configuration configuration() {
-    return settings.value().value();
+    return settings.get();
   }
 
   FileSystem fileSystem() throws IOException {

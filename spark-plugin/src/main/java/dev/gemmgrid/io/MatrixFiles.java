@@ -72,7 +72,7 @@ public final class MatrixFiles {
     }
   }
 
-  private static FileFormat inputFormat(Location location) throws IOException {
+  static FileFormat inputFormat(Location location) throws IOException {
     if (!location.fileSystem().exists(location.path())) {
       throw new FileNotFoundException("there is no such file.");
     }

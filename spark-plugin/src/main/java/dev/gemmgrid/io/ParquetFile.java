@@ -22,6 +22,7 @@ import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
@@ -39,8 +40,8 @@ final class ParquetFile {
 
   private static final String VECTORIZED = "spark.sql.parquet.enableVectorizedReader";
   private static final String POSITION = "gemmgrid_position";
-  private static final List<DataType> WHOLE_TYPES =
-      List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
+  private static final List<DataType> NARROW_TYPES =
+      List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType);
 
   private ParquetFile() {}
 
@@ -48,7 +49,7 @@ final class ParquetFile {
       throws IOException {
     options.allowOnly(FileFormat.PARQUET, "id-column", "columns", "missing");
     ParquetFooter footer = ParquetFooter.read(location);
-    Dataset<Row> table = load(session, location);
+    Dataset<Row> table = load(session, location, footer);
     List<StructField> fields = List.of(table.schema().fields());
     List<String> names = List.of(table.columns());
     ColumnChooser chooser = new ColumnChooser(location, options, names.size(), names);
@@ -63,12 +64,12 @@ final class ParquetFile {
     }
 
     String description = "Parquet, " + chooser.describe(idColumn, chosen);
-    List<Path> files = RowNumbers.files(table);
+    List<Path> files = idColumn == ColumnChooser.NO_IDS ? RowNumbers.files(table) : List.of();
     ParquetFooter.Range range = footer.range();
     String id = null;
     if (idColumn != ColumnChooser.NO_IDS) {
       id = names.get(idColumn);
-      if (options.textIds() || WHOLE_TYPES.contains(fields.get(idColumn).dataType())) {
+      if (options.textIds() || NARROW_TYPES.contains(fields.get(idColumn).dataType())) {
         table = table.withColumn(id, column(id).cast(options.textIds() ? "string" : "long"));
       }
     } else if (files.size() > 1) {
@@ -89,22 +90,27 @@ final class ParquetFile {
       table = table.withColumn(valueNames.get(0), row);
       valueNames = valueNames.subList(0, 1);
     }
-    Metadata metadata = values.get(0).metadata();
-    List<String> labels =
-        metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
-    return new MatrixInput.Rows(table, id, valueNames, labels, false, description);
+    return new MatrixInput.Rows(table, id, valueNames, labels(values.get(0)), false, description);
   }
 
-  private static Dataset<Row> load(SparkSession session, Location location) {
+  /** Of an array column's elements, if it has any. */
+  static @Nullable List<String> labels(StructField values) {
+    Metadata metadata = values.metadata();
+    return metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
+  }
+
+  private static Dataset<Row> load(SparkSession session, Location location, ParquetFooter footer) {
     String path = location.path().toString();
     try {
-      Dataset<Row> table = reader(session).parquet(path);
-      if (table.inputFiles().length == 1
-          || Stream.of(table.schema().fields()).anyMatch(ParquetFile::isVector)) {
+      SQLConf settings = session.sessionState().conf();
+      Dataset<Row> table = reader(session).schema(footer.schema(settings)).parquet(path);
+      boolean hasVector = Stream.of(table.schema().fields()).anyMatch(ParquetFile::isVector);
+      if ((hasVector && !settings.isParquetSchemaMergingEnabled())
+          || table.inputFiles().length == 1) {
         return table;
       }
-      // Spark looks at one footer, and would drop a feature that only other files have. A file
-      // that is damaged fails later, when it is read.
+      // One footer lacks a feature that only other files have. A file that is damaged fails later,
+      // when it is read.
       DataFrameReader all =
           reader(session).option("mergeSchema", true).option("ignoreCorruptFiles", true);
       return reader(session).schema(all.parquet(path).schema()).parquet(path);
@@ -153,7 +159,7 @@ final class ParquetFile {
         : reason;
   }
 
-  private static int inferIds(
+  static int inferIds(
       Location location, ReadOptions options, List<StructField> fields, ParquetFooter footer) {
     List<Integer> index =
         IntStream.range(0, fields.size())

@@ -12,24 +12,32 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.HadoopReadOptions;
+import org.apache.parquet.hadoop.Footer;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetToSparkSchemaConverter;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the footer of a data set's largest file says that Spark does not pass on.
+ * What the footer of a data set's largest file says.
  *
  * @param indexColumns those that hold a pandas index
  * @param range a pandas index that has no column, unless it only counts this file's rows from 0
  * @param chunks of every row group, by the name of their column
  */
 record ParquetFooter(
+    Footer whole,
     List<String> indexColumns,
     @Nullable Range range,
     Map<String, List<ColumnChunkMetaData>> chunks) {
@@ -37,7 +45,11 @@ record ParquetFooter(
   record Range(long start, long step) {}
 
   static ParquetFooter read(Location location) throws IOException {
-    ParquetMetadata footer = footer(location, largestFile(location));
+    return read(location, largestFile(location));
+  }
+
+  static ParquetFooter read(Location location, FileStatus file) throws IOException {
+    ParquetMetadata footer = footer(location, file);
     List<String> indexColumns = new ArrayList<>();
     Range range = null;
     String pandas = footer.getFileMetaData().getKeyValueMetaData().get("pandas");
@@ -51,6 +63,7 @@ record ParquetFooter(
       }
     }
     return new ParquetFooter(
+        new Footer(file.getPath(), footer),
         indexColumns,
         range,
         footer.getBlocks().stream()
@@ -64,6 +77,12 @@ record ParquetFooter(
     long step = index.path("step").asLong(1);
     boolean fits = step != 0 && -Math.floorDiv(start - index.path("stop").asLong(), step) == rows;
     return fits && (start != 0 || step != 1) ? new Range(start, step) : null;
+  }
+
+  /** As Spark would infer it, but without its job. */
+  StructType schema(SQLConf settings) {
+    return ParquetFileFormat.readSchemaFromFooter(
+        whole, new ParquetToSparkSchemaConverter(settings));
   }
 
   /** The chunks of a table's column, or of its elements. */
@@ -87,8 +106,11 @@ record ParquetFooter(
   }
 
   private static ParquetMetadata footer(Location location, FileStatus file) throws IOException {
+    Configuration settings = location.configuration();
     try (ParquetFileReader reader =
-        ParquetFileReader.open(HadoopInputFile.fromStatus(file, location.configuration()))) {
+        ParquetFileReader.open(
+            HadoopInputFile.fromStatus(file, settings),
+            HadoopReadOptions.builder(settings, file.getPath()).build())) {
       return reader.getFooter();
     } catch (RuntimeException e) {
       throw new GemmGridException(

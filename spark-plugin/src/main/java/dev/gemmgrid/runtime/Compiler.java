@@ -158,7 +158,7 @@ final class Compiler {
   private Matrix register(Node node, ElementType type, boolean onHost, boolean onDevices) {
     Frame frame = node.frame();
     var occupancy =
-        graph.member(node) == null && node.isStored() ? node.stored().occupancy() : null;
+        graph.member(node) == null && node.isStored() ? node.forRanks().occupancy() : null;
     var matrix =
         new Matrix(
             nodes.size(),

@@ -192,7 +192,7 @@ final class Evaluation {
     Map<Integer, Job.Input> inputs = new HashMap<>();
     planning.compiled.inputs.forEach(
         (id, name) -> {
-          Stored stored = planning.compiled.nodes.get(id).stored();
+          Stored stored = planning.compiled.nodes.get(id).forRanks();
           Persistence persistence = persisted.get(id);
           Holders laidOut = persistence == null ? null : persistence.holdersOn(seats);
           Holders holders = laidOut != null ? laidOut : Uploaders.of(stored.shards(), seats);

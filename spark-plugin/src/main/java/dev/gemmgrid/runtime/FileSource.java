@@ -3,16 +3,19 @@ package dev.gemmgrid.runtime;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.io.MatrixFiles;
 import dev.gemmgrid.io.MatrixInput;
+import dev.gemmgrid.io.ParquetLists;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.pack.EntrySource;
 import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.pack.RowSource;
+import dev.gemmgrid.runtime.parquet.QueryRows;
 import dev.gemmgrid.runtime.rapids.Rapids;
 import dev.gemmgrid.runtime.spark.JobNames;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +26,9 @@ final class FileSource implements Source {
   private final Map<String, String> options;
   private @Nullable MatrixInput input;
   private @Nullable Source rowSource;
+
+  /** Set if the files have been opened without a DataFrame. */
+  private volatile @Nullable ParquetLists lists;
 
   FileSource(SparkSession session, String path, Map<String, String> options) {
     this.session = session;
@@ -52,6 +58,21 @@ final class FileSource implements Source {
 
   @Override
   public PackInput open() {
+    SparkContext context = session.sparkContext();
+    ParquetLists found =
+        options.isEmpty() && !Rapids.isLoaded(context.conf())
+            ? ParquetLists.find(session, path, Source.mostCopiedBytes(session))
+            : null;
+    PackInput inPlace = found == null ? null : PackInput.inPlace(context, found, this::openTable);
+    if (inPlace == null) {
+      return openTable();
+    }
+    lists = found;
+    return inPlace;
+  }
+
+  private PackInput openTable() {
+    lists = null;
     if (input() instanceof MatrixInput.Rows rows) {
       PackInput opened = sourceOf(rows).open();
       List<String> names = rows.columnNames();
@@ -63,7 +84,9 @@ final class FileSource implements Source {
 
   @Override
   public Frame adjust(Frame packed) {
-    if (input() instanceof MatrixInput.Entries entries) {
+    if (lists != null) {
+      return packed;
+    } else if (input() instanceof MatrixInput.Entries entries) {
       return packed.withShape(entries.numRows(), entries.numCols());
     }
     return ((MatrixInput.Rows) input()).transposed() ? packed.transpose() : packed;
@@ -71,6 +94,10 @@ final class FileSource implements Source {
 
   @Override
   public String description() {
+    ParquetLists direct = lists;
+    if (direct != null) {
+      return "%s: %s (%s)".formatted(path, direct.description(), QueryRows.IN_PLACE);
+    }
     String how =
         input() instanceof MatrixInput.Rows rows
             ? sourceOf(rows).description()

@@ -66,6 +66,11 @@ abstract class Node {
   /** Once the sources are packed. It computes, the first time. */
   abstract Stored stored();
 
+  /** The same for a job on the devices, which can also take rows that are still in their files. */
+  Stored forRanks() {
+    return stored();
+  }
+
   abstract Node withOption(String key, String value);
 
   abstract List<String> explain();

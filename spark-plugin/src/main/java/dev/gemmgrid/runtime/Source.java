@@ -27,11 +27,19 @@ interface Source {
             .formatted(key, matrix));
   }
 
+  /** Parquet files that are larger than this in all may be read in place. */
+  static long mostCopiedBytes(SparkSession session) {
+    var settings = new Options(session);
+    return settings.get(Settings.IN_PLACE) && settings.get(Settings.COPY_PAGES)
+        ? settings.get(Settings.SLAB_BYTES)
+        : Long.MAX_VALUE;
+  }
+
   /** The rows of a DataFrame, which may come from Parquet. */
   record Rows(SparkSession session, String name, RowSource rows) implements Source {
     @Override
     public PackInput open() {
-      return rows.open(copyPages());
+      return rows.open(copyPages(), mostCopiedBytes(session));
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.gemmgrid.runtime;
 import dev.gemmgrid.runtime.pack.PackStage;
 import dev.gemmgrid.runtime.pack.Packed;
 import dev.gemmgrid.runtime.spark.JobNames;
+import dev.gemmgrid.runtime.store.SlabCopy;
 import dev.gemmgrid.runtime.store.Stored;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 final class SourceNode extends Node {
   private final Source source;
   private volatile @Nullable Packed packed;
+
+  /** The slabs of a matrix that was packed in place, once it has needed them. */
+  private volatile @Nullable Stored copy;
 
   SourceNode(SparkSession session, Source source) {
     super(session);
@@ -69,7 +73,27 @@ final class SourceNode extends Node {
 
   @Override
   Stored stored() {
-    return Objects.requireNonNull(packed).stored();
+    Stored first = Objects.requireNonNull(packed).stored();
+    if (!first.isInFiles()) {
+      return first;
+    }
+    // Whoever keeps these may go on to replace the files, even with these very rows.
+    exclusively(
+        List.of(this),
+        () -> {
+          if (copy == null) {
+            long slabLimit = new Options(session).get(Settings.SLAB_BYTES);
+            copy = SlabCopy.of(session.sparkContext(), first.store(), slabLimit);
+          }
+        });
+    return Objects.requireNonNull(copy);
+  }
+
+  @Override
+  Stored forRanks() {
+    return copy == null && persistence() == null
+        ? Objects.requireNonNull(packed).stored()
+        : stored();
   }
 
   @Override
@@ -84,7 +108,7 @@ final class SourceNode extends Node {
 
   @Override
   List<String> explain() {
-    return List.of(source.description());
+    return List.of(source.description() + (copy == null ? "" : ", and then copied"));
   }
 
   @Override
@@ -92,6 +116,10 @@ final class SourceNode extends Node {
     Packed rows = packed;
     if (rows != null) {
       rows.stored().store().evict();
+    }
+    Stored slabs = copy;
+    if (slabs != null) {
+      slabs.store().evict();
     }
   }
 }

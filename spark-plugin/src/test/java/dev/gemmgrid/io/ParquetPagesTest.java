@@ -172,7 +172,7 @@ class ParquetPagesTest extends FileTestBase {
     assertHow(
         "Spark's reader, since corrupt or missing files are to be ignored",
         withIds(session.read().option("ignoreCorruptFiles", true).parquet(path("m"))));
-    assertHow("pages will be copied where the files allow it", withIds(table));
+    assertHow("pages will be read directly where the files allow it", withIds(table));
     table.cache();
     assertHow("from Spark's cache", withIds(table));
     table.unpersist();

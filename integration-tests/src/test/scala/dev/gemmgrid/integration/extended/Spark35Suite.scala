@@ -39,6 +39,13 @@ class Spark35Suite extends BackendSuite("cpu") {
     test(s"an operand written and read as .$format")(assertRecorded(format, "summa"))
   }
 
+  test("Parquet is read in place, from a path and from a DataFrame") {
+    application.assertSucceeded()
+    val lines = Files.readAllLines(folder.resolve("in-place.txt")).asScala
+    assert(lines.head.toDouble < 1e-9)
+    assert(lines.count(_.contains("pages read in place")) == 2)
+  }
+
   test("the SQL functions") {
     assertRecorded("sql", "summa")
     val text = Files.readString(folder.resolve("sql.txt"))

@@ -200,7 +200,7 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
     val table = s"TABLE(SELECT * FROM parquet.`$path`)"
     reference.check(cells(call(s"gemmgrid_multiply($table, TABLE(b))")))
     val plan = call(s"gemmgrid_apply($table, map('output', 'plan'))").first().getString(0)
-    assertMentions(plan, "pages will be copied")
+    assertMentions(plan, "pages will be read directly")
   }
 
   test("a result is stored while its query is reachable, and a view does not keep it") {

@@ -10,6 +10,7 @@ import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Runner;
 import dev.gemmgrid.program.Timeline;
+import dev.gemmgrid.program.Workers;
 import dev.gemmgrid.runtime.metrics.RankMeter;
 import dev.gemmgrid.runtime.rank.Rank;
 import dev.gemmgrid.runtime.spark.Blocks;
@@ -25,11 +26,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's part of a job, from the operands' slabs to the results'. */
 final class RankWork implements Host {
+  private static final int CHECKS_A_THREAD = 8;
+
   private final Job job;
   private final Map<Integer, Blocks> resultBlocks;
   private final Rank rank;
@@ -75,6 +79,7 @@ final class RankWork implements Host {
       rank.watch().progress();
       Timeline timeline =
           Runner.run(program, rank.device(), rank.collectives(), this, rank.watch());
+      checkFiles();
       List<Entry> entries = new ArrayList<>();
       writers.values().forEach(writer -> entries.add(new Entry(Channel.HANDLES, writer.finish())));
       var stats =
@@ -94,6 +99,24 @@ final class RankWork implements Host {
     } finally {
       deviceReaders.values().forEach(DeviceReader::close);
     }
+  }
+
+  /** Before any result is handed on. */
+  private void checkFiles() {
+    List<Runnable> checks =
+        readers.values().stream().flatMap(reader -> reader.checks().stream()).toList();
+    var next = new AtomicInteger();
+    int cores = Runtime.getRuntime().availableProcessors();
+    Workers.run(
+        Math.min(cores, 1 + checks.size() / CHECKS_A_THREAD),
+        rank.watch(),
+        thread -> {
+          for (int at = next.getAndIncrement(); at < checks.size(); at = next.getAndIncrement()) {
+            rank.watch().check();
+            checks.get(at).run();
+            rank.watch().progress();
+          }
+        });
   }
 
   private ResultWriter writer(Matrix result, Schedule.Recording recording) {

@@ -2,6 +2,8 @@ package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.parquet.FlatRow;
+import dev.gemmgrid.runtime.parquet.RowInFile;
+import dev.gemmgrid.runtime.store.ShardWriter;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
@@ -15,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class Formats {
   private Formats() {}
 
-  /** Field 0 is an array of {@code type}, or the row is a {@link FlatRow} of it. */
+  /**
+   * Field 0 is an array of {@code type}, or the row is a {@link FlatRow} or a {@link RowInFile}.
+   */
   static RowCursor.Format array(ElementType type) {
     return rows -> new ArrayCursor(rows, type);
   }
@@ -104,9 +108,18 @@ final class Formats {
     public int width() {
       if (row instanceof FlatRow flat) {
         return flat.width();
+      } else if (row instanceof RowInFile inFile) {
+        return inFile.width();
       }
       requireValues();
       return row.getArray(0).numElements();
+    }
+
+    @Override
+    public Filler filler(ShardWriter writer, int width, ElementType type) {
+      return row instanceof RowInFile inFile
+          ? new FileFiller(inFile, writer, width * type.bytes())
+          : super.filler(writer, width, type);
     }
 
     @Override

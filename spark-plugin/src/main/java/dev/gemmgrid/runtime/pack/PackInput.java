@@ -1,7 +1,12 @@
 package dev.gemmgrid.runtime.pack;
 
+import dev.gemmgrid.io.ParquetLists;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.parquet.PathRows;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
@@ -14,6 +19,7 @@ public final class PackInput {
   final ElementType type;
   final @Nullable DataType idType;
   final @Nullable Axis cols;
+  private final @Nullable Supplier<PackInput> fallback;
 
   /**
    * Describes a source.
@@ -27,15 +33,59 @@ public final class PackInput {
       ElementType type,
       @Nullable DataType idType,
       @Nullable Axis cols) {
+    this(rows, null, format, type, idType, cols);
+  }
+
+  /** With another way to the same rows, for when packing these finds a problem. */
+  PackInput(
+      RDD<InternalRow> rows,
+      @Nullable Supplier<PackInput> fallback,
+      RowCursor.Format format,
+      ElementType type,
+      @Nullable DataType idType,
+      @Nullable Axis cols) {
     this.rows = rows;
+    this.fallback = fallback;
     this.format = format;
     this.type = type;
     this.idType = idType;
     this.cols = cols;
   }
 
+  /**
+   * Rows that are left in the files at a path, or null if that is not worth a try.
+   *
+   * @param ordinary the same by way of a DataFrame
+   */
+  public static @Nullable PackInput inPlace(
+      SparkContext context, ParquetLists lists, Supplier<PackInput> ordinary) {
+    ElementType type = lists.singlePrecision() ? ElementType.FP32 : ElementType.FP64;
+    RDD<InternalRow> rows = PathRows.inPlace(context, lists, type);
+    if (rows == null) {
+      return null;
+    }
+    List<String> names = lists.columnNames();
+    return new PackInput(
+        rows,
+        () -> ordinary.get().lastResort(),
+        Formats.array(type),
+        type,
+        lists.ids().dataType(),
+        names == null ? null : Axis.names(names));
+  }
+
   /** The same rows, with these columns. */
   public PackInput withCols(Axis labelled) {
-    return new PackInput(rows, format, type, idType, labelled);
+    Supplier<PackInput> other = hasFallback() ? () -> lastResort().withCols(labelled) : null;
+    return new PackInput(rows, other, format, type, idType, labelled);
+  }
+
+  boolean hasFallback() {
+    return fallback != null;
+  }
+
+  /** The way to these rows in which a problem is final. */
+  PackInput lastResort() {
+    return fallback == null ? this : fallback.get();
   }
 }

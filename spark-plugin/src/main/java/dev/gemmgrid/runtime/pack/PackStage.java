@@ -10,6 +10,7 @@ import dev.gemmgrid.runtime.metrics.PackMeter;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.JobNames;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
+import dev.gemmgrid.runtime.spark.StepRdd;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import dev.gemmgrid.runtime.store.Partitions;
 import dev.gemmgrid.runtime.store.Shard;
@@ -17,13 +18,14 @@ import dev.gemmgrid.runtime.store.ShardWriter;
 import dev.gemmgrid.runtime.store.Store;
 import dev.gemmgrid.runtime.store.Stored;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
@@ -31,11 +33,16 @@ import org.jspecify.annotations.Nullable;
 /** The stage that packs one source, and the driver's check of what its tasks report. */
 public final class PackStage {
   /** What the driver learns: the handles, and the ids if they are few. */
-  private record Summary(List<Shard> shards, @Nullable List<Ids> ids) implements Serializable {}
+  private record Summary(List<Shard> shards, @Nullable List<Ids> ids) implements Serializable {
+    boolean hasProblem() {
+      return shards.stream().anyMatch(shard -> details(shard).problem() != null);
+    }
+  }
 
   private final SparkSession session;
   private final PackInput input;
   private final String name;
+  private final long slabLimit;
   private final Blocks blocks;
   private final PackMeter meter;
   private final RecordShuffle shuffle;
@@ -45,6 +52,7 @@ public final class PackStage {
     this.session = session;
     this.input = input;
     this.name = name;
+    this.slabLimit = slabLimit;
     this.blocks = new Blocks(session.sparkContext());
     this.meter = new PackMeter(session.sparkContext());
     var tasks = tasks(input, blocks, meter, slabLimit).setName("gemmgrid pack");
@@ -53,39 +61,41 @@ public final class PackStage {
             session.sparkContext(), ("pack " + name).strip(), () -> new RecordShuffle(tasks, 1));
   }
 
-  private static JavaRDD<RecordShuffle.Entry> tasks(
+  private static RDD<RecordShuffle.Entry> tasks(
       PackInput input, Blocks blocks, PackMeter meter, long limit) {
     RowCursor.Format format = input.format;
     ElementType type = input.type;
     DataType idType = input.idType;
-    return input
-        .rows
-        .toJavaRDD()
-        .mapPartitions(
-            rows -> {
-              var writer = new ShardWriter(blocks, limit, TaskContext.get());
-              var entries = new PackTask(format.open(rows), type, idType, writer).run();
-              meter.add(writer.storedBytes());
-              return entries.iterator();
-            });
+    return new StepRdd<>(
+        input.rows,
+        RecordShuffle.Entry.class,
+        (rows, task) -> {
+          var writer = new ShardWriter(blocks, limit, task);
+          var entries = new PackTask(format.open(rows), type, idType, writer).run();
+          meter.add(writer.storedBytes());
+          return entries.iterator();
+        });
   }
 
   /**
-   * Runs stages side by side, in one job. If one finds bad input, nothing is left stored.
+   * Runs stages side by side. If one finds bad input, nothing is left stored.
    *
    * @param driverIdBytes row ids up to this size are brought to the driver
    */
-  public static List<Packed> runAll(List<PackStage> stages, long driverIdBytes) {
-    List<RecordShuffle> shuffles = stages.stream().map(stage -> stage.shuffle).toList();
+  public static List<Packed> runAll(List<PackStage> defined, long driverIdBytes) {
+    List<PackStage> stages = new ArrayList<>(defined);
     try {
-      List<Summary> summaries =
-          TaskRdd.ask(
-              stages.get(0).session.sparkContext(),
-              "pack summary",
-              TaskRdd.numbered(stages.size()),
-              shuffles,
-              Summary.class,
-              (number, task) -> summarize(shuffles.get(number), driverIdBytes, task));
+      List<Summary> summaries = new ArrayList<>(run(stages, driverIdBytes));
+      for (int number = 0; number < stages.size(); number++) {
+        PackStage first = stages.get(number);
+        if (summaries.get(number).hasProblem() && first.input.hasFallback()) {
+          first.blocks.removeAll();
+          PackInput fallback =
+              JobNames.during(first.session.sparkContext(), "read", first.input::lastResort);
+          stages.set(number, new PackStage(first.session, fallback, first.name, first.slabLimit));
+          summaries.set(number, run(List.of(stages.get(number)), driverIdBytes).get(0));
+        }
+      }
       return IntStream.range(0, stages.size())
           .mapToObj(number -> stages.get(number).accept(summaries.get(number)))
           .toList();
@@ -93,6 +103,18 @@ public final class PackStage {
       stages.forEach(stage -> stage.blocks.removeAll());
       throw failure;
     }
+  }
+
+  /** In one job. */
+  private static List<Summary> run(List<PackStage> stages, long driverIdBytes) {
+    List<RecordShuffle> shuffles = stages.stream().map(stage -> stage.shuffle).toList();
+    return TaskRdd.ask(
+        stages.get(0).session.sparkContext(),
+        "pack summary",
+        TaskRdd.numbered(stages.size()),
+        shuffles,
+        Summary.class,
+        (number, task) -> summarize(shuffles.get(number), driverIdBytes, task));
   }
 
   private static Summary summarize(RecordShuffle shuffle, long driverIdBytes, TaskContext task) {

@@ -7,9 +7,12 @@ import dev.gemmgrid.runtime.parquet.QueryRows;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -95,9 +98,17 @@ public final class RowSource {
     return type == ElementType.FP32 ? DataTypes.FloatType : DataTypes.DoubleType;
   }
 
-  /** Plans the query, which may run its shuffles. */
-  public PackInput open(boolean copyPages) {
-    return new PackInput(rows.open(copyPages), format, type, idType, cols);
+  /**
+   * Plans the query, which may run its shuffles.
+   *
+   * @param mostCopiedBytes larger Parquet files may be read in place
+   */
+  public PackInput open(boolean copyPages, long mostCopiedBytes) {
+    QueryRows.Rows opened = rows.open(copyPages, mostCopiedBytes);
+    Supplier<RDD<InternalRow>> copied = opened.fallback();
+    Supplier<PackInput> fallback =
+        copied == null ? null : () -> new PackInput(copied.get(), format, type, idType, cols);
+    return new PackInput(opened.rows(), fallback, format, type, idType, cols);
   }
 
   /** The same rows, from Spark RAPIDS. */

@@ -8,7 +8,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The content of a page, taken from front to back. It is at hand whole, or made as it is taken. */
 final class Body {
-  private final @Nullable SnappyBlocks blocks;
+  /** Makes the content a piece at a time. */
+  interface Source {
+    /** Writes more of the page to the window, and says how much. There must be more. */
+    int appendAt(int offset) throws IOException;
+
+    byte[] window();
+  }
+
+  final @Nullable Source source;
   private byte[] bytes;
   private int position;
   private int limit;
@@ -16,14 +24,14 @@ final class Body {
 
   /** The first {@code size} bytes of a {@link Scratch}. */
   Body(byte[] bytes, int size) {
-    this.blocks = null;
+    this.source = null;
     this.bytes = bytes;
     this.limit = size;
     this.left = size;
   }
 
-  Body(SnappyBlocks blocks, int size) {
-    this.blocks = blocks;
+  Body(Source source, int size) {
+    this.source = source;
     this.bytes = new byte[0];
     this.left = size;
   }
@@ -36,7 +44,7 @@ final class Body {
   int take(int length) throws IOException {
     check(length >= 0 && length <= left, "a page is too short for its content");
     if (limit - position < length) {
-      refill(Objects.requireNonNull(blocks), length);
+      refill(Objects.requireNonNull(source), length);
     }
     left -= length;
     position += length;
@@ -60,13 +68,13 @@ final class Body {
     return bytes;
   }
 
-  private void refill(SnappyBlocks source, int length) throws IOException {
+  private void refill(Source more, int length) throws IOException {
     limit -= position;
     System.arraycopy(bytes, position, bytes, 0, limit);
     position = 0;
     while (limit < length) {
-      limit += source.appendAt(limit);
+      limit += more.appendAt(limit);
     }
-    bytes = source.window();
+    bytes = more.window();
   }
 }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Cuts the pages of a column chunk into rows. */
 final class ChunkRows {
-  private static final String MISCOUNTED =
+  static final String MISCOUNTED =
       "a row group does not have the number of rows that the footer gives";
 
   private final PageDecoder pages;

@@ -35,7 +35,12 @@ record ListColumn(int presentLevel, List<Chunk> chunks) {
   private static final String NO_FOOTER = "it has no valid Parquet footer";
 
   /** The column's part of a row group. */
-  record Chunk(ColumnChunkMetaData metadata, long rows) {}
+  record Chunk(ColumnChunkMetaData metadata, long rows) {
+    /** Without levels, headers or compression. */
+    long valueBytes(ElementType type) {
+      return metadata.getValueCount() * type.bytes();
+    }
+  }
 
   static ListColumn read(
       PartitionedFile split, Configuration settings, String name, ElementType type)

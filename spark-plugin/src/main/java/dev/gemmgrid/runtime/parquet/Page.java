@@ -2,6 +2,8 @@ package dev.gemmgrid.runtime.parquet;
 
 import static dev.gemmgrid.runtime.parquet.DamageException.check;
 
+import dev.gemmgrid.runtime.store.FilePage;
+import dev.gemmgrid.runtime.store.FileStamp;
 import java.io.IOException;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +49,20 @@ final class Page {
   void lend(int count, FlatRow row) throws IOException {
     int start = values.take(count * valueBytes);
     row.pointTo(values.bytes(), Platform.BYTE_ARRAY_OFFSET + (long) start, count);
+  }
+
+  /** Takes all values where they lie in the file, or else decodes them. */
+  FilePage leave(FileStamp file, Allowance allowance) throws IOException {
+    long length = (long) repetition.left() * valueBytes;
+    if (values.source instanceof PageMap map) {
+      FilePage page = map.values(file, values.left(), (int) length);
+      allowance.keep(page.content().keptBytes());
+      return page;
+    }
+    allowance.keep(length);
+    byte[] decoded = new byte[(int) length];
+    copy(repetition.left(), decoded, 0);
+    return FilePage.decoded(file, decoded);
   }
 
   void copy(int count, byte[] target, int offset) throws IOException {

@@ -1,17 +1,14 @@
 package dev.gemmgrid.runtime.parquet;
 
 import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.program.ElementType;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.FilePartition;
-import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
@@ -25,24 +22,9 @@ final class PageRdd extends RDD<InternalRow> {
 
   private final SplitReader.Job job;
 
-  private PageRdd(SplitReader.Job job) {
+  PageRdd(SplitReader.Job job) {
     super(job.scan(), SparkCompat.classTag(InternalRow.class));
     this.job = job;
-  }
-
-  /** {@code scan} has the rows of {@code plan}. */
-  static PageRdd of(
-      PlainScan plan,
-      RDD<InternalRow> scan,
-      @Nullable IdSource ids,
-      ElementType type,
-      Outcomes outcomes) {
-    HadoopFsRelation files = plan.scan().relation();
-    Configuration settings =
-        files.sparkSession().sessionState().newHadoopConfWithOptions(files.options());
-    var shared = new HadoopSettings(settings);
-    return new PageRdd(
-        new SplitReader.Job(plan.firstField().name(), type, shared, ids, scan, outcomes));
   }
 
   @Override

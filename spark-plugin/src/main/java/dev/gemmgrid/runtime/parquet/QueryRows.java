@@ -1,11 +1,13 @@
 package dev.gemmgrid.runtime.parquet;
 
 import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.io.HadoopSettings;
 import dev.gemmgrid.io.ParquetBatches;
 import dev.gemmgrid.program.ElementType;
 import java.nio.ByteOrder;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -27,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the fastest way to the rows of a query, and says which it is. */
 public final class QueryRows {
+  public static final String IN_PLACE = "pages read in place";
+
   private static final String NOT_PLAIN =
       "the plan is more than a selection of columns from Spark's own file scan";
 
@@ -35,6 +39,7 @@ public final class QueryRows {
   private final @Nullable Column id;
   private final ElementType type;
   private volatile @Nullable Route taken;
+  private volatile boolean triesInPlace;
 
   /** Pages are copied from the scan unless there is an obstacle. */
   private record Route(
@@ -42,6 +47,13 @@ public final class QueryRows {
       @Nullable Supplier<IdSource> ids,
       @Nullable String obstacle,
       Outcomes outcomes) {}
+
+  /**
+   * Rows that are reused. Where the values are an array, any may be a {@link FlatRow}.
+   *
+   * @param fallback if the rows are an {@link InPlaceRdd}'s, the same for when that gives up
+   */
+  public record Rows(RDD<InternalRow> rows, @Nullable Supplier<RDD<InternalRow>> fallback) {}
 
   /** The query selects from {@code data} values of {@code type}, and then the id, if any. */
   public QueryRows(Dataset<Row> data, Dataset<Row> query, @Nullable Column id, ElementType type) {
@@ -51,21 +63,40 @@ public final class QueryRows {
     this.type = type;
   }
 
-  /** The rows are reused, and where the values are an array, any may be a {@link FlatRow}. */
-  public RDD<InternalRow> open(boolean copyPages) {
+  /** Files of more than {@code mostCopiedBytes} in all may be read in place. */
+  public Rows open(boolean copyPages, long mostCopiedBytes) {
     Route route = route(copyPages);
     taken = route;
     PlainScan plan = route.plan;
-    RDD<InternalRow> scan =
-        ParquetBatches.fitted(
-            query,
-            () ->
-                plan != null && plan.hasBatches()
-                    ? BatchRows.of(plan, type)
-                    : query.queryExecution().toRdd());
-    return plan == null || route.obstacle != null
-        ? scan
-        : PageRdd.of(plan, scan, route.ids == null ? null : route.ids.get(), type, route.outcomes);
+    if (plan == null || route.obstacle != null) {
+      return new Rows(scan(plan), null);
+    }
+    HadoopFsRelation files = plan.scan().relation();
+    var source =
+        new ListSource(
+            plan.firstField().name(),
+            type,
+            new HadoopSettings(
+                files.sparkSession().sessionState().newHadoopConfWithOptions(files.options())),
+            route.ids == null ? null : route.ids.get());
+    Supplier<RDD<InternalRow>> copied =
+        () -> new PageRdd(new SplitReader.Job(source, scan(plan), route.outcomes));
+    SparkContext context = query.sparkSession().sparkContext();
+    InPlaceRdd inPlace =
+        InPlaceForecast.mayBeGood(files.location(), mostCopiedBytes)
+            ? InPlaceForecast.rowsIfGood(context, plan::partitions, source, mostCopiedBytes)
+            : null;
+    triesInPlace = inPlace != null;
+    return inPlace == null ? new Rows(copied.get(), null) : new Rows(inPlace, copied);
+  }
+
+  private RDD<InternalRow> scan(@Nullable PlainScan plan) {
+    return ParquetBatches.fitted(
+        query,
+        () ->
+            plan != null && plan.hasBatches()
+                ? BatchRows.of(plan, type)
+                : query.queryExecution().toRdd());
   }
 
   /** How Parquet has been read, or else how it will be. Empty if the query reads none. */
@@ -81,7 +112,13 @@ public final class QueryRows {
     return Optional.of(
         route.obstacle != null
             ? "Spark's reader, since " + route.obstacle
-            : route.outcomes.describe().orElse("pages will be copied where the files allow it"));
+            : route
+                .outcomes
+                .describe()
+                .orElse(
+                    triesInPlace
+                        ? IN_PLACE
+                        : "pages will be read directly where the files allow it"));
   }
 
   private Route route(boolean copyPages) {

@@ -11,14 +11,10 @@ import org.jspecify.annotations.Nullable;
  * cache instead of memory. The usual writers compress each 64 KiB by itself. This class only finds
  * where such a block ends; a page that turns out to be otherwise is decompressed whole.
  */
-final class SnappyBlocks {
+final class SnappyBlocks implements Body.Source {
   static final int BLOCK_BYTES = 64 << 10;
 
-  /** The most that a length takes at the start of a stream, and a tag with its argument. */
-  private static final int PREFIX_BYTES = 5;
-
-  private static final int LITERAL = 0;
-  private static final int LONGEST_INLINE_LITERAL = 60;
+  private static final int PREFIX_BYTES = SnappyTag.MOST_BYTES;
 
   /** Gives the page the ordinary way, which also says what is wrong with a damaged one. */
   interface Whole {
@@ -51,12 +47,13 @@ final class SnappyBlocks {
     }
   }
 
-  byte[] window() {
+  @Override
+  public byte[] window() {
     return window.take(0);
   }
 
-  /** Writes more of the page to the window, and says how much. There must be more. */
-  int appendAt(int offset) throws IOException {
+  @Override
+  public int appendAt(int offset) throws IOException {
     int length = whole == null ? decompressBlock(offset) : -1;
     if (length < 0) {
       if (whole == null) {
@@ -71,7 +68,7 @@ final class SnappyBlocks {
 
   private boolean skipLength() throws IOException {
     byte[] expected = new byte[PREFIX_BYTES];
-    int start = putLength(size, expected, PREFIX_BYTES);
+    int start = SnappyTag.putLength(size, expected, PREFIX_BYTES);
     if (!has(PREFIX_BYTES - start)) {
       return false;
     }
@@ -88,24 +85,15 @@ final class SnappyBlocks {
         return -1;
       }
       int at = from + (int) taken;
-      int kind = stored[at] & 3;
-      int code = (stored[at] & 0xFF) >>> 2;
-      if (kind == LITERAL) {
-        int lengthBytes = Math.max(0, code + 1 - LONGEST_INLINE_LITERAL);
-        long mask = (1L << (lengthBytes * Byte.SIZE)) - 1;
-        long length = 1 + (lengthBytes == 0 ? code : Runs.intAt(stored, at + 1) & mask);
-        made += length;
-        taken += 1 + lengthBytes + length;
-      } else {
-        made += kind == 1 ? 4 + (code & 7) : 1 + code;
-        taken += 1 + (1 << (kind - 1));
-      }
+      long length = SnappyTag.length(stored, at);
+      made += length;
+      taken += SnappyTag.size(stored, at) + (SnappyTag.isLiteral(stored, at) ? length : 0);
     }
     if (made > size - done || !has(taken)) {
       return -1;
     }
     int length = (int) made;
-    int start = putLength(length, stored, from);
+    int start = SnappyTag.putLength(length, stored, from);
     from += (int) taken;
     byte[] target = window.extend(offset + made);
     try {
@@ -129,14 +117,5 @@ final class SnappyBlocks {
       to += count;
     }
     return length <= to - from;
-  }
-
-  /** Writes the start of a stream of this length to end before {@code end}, and says where. */
-  private static int putLength(int length, byte[] target, int end) {
-    int start = end - (Integer.SIZE - Integer.numberOfLeadingZeros(length | 1) + 6) / 7;
-    for (int at = start, rest = length; at < end; at++, rest >>>= 7) {
-      target[at] = (byte) (at + 1 < end ? rest | 0x80 : rest);
-    }
-    return start;
   }
 }

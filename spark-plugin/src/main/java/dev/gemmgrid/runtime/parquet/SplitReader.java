@@ -3,7 +3,6 @@ package dev.gemmgrid.runtime.parquet;
 import static dev.gemmgrid.runtime.parquet.DamageException.check;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.program.ElementType;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.Serializable;
@@ -22,14 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SplitReader {
   /** What all splits share. {@code scan} is Spark's reader of whole rows. */
-  record Job(
-      String column,
-      ElementType type,
-      HadoopSettings settings,
-      @Nullable IdSource ids,
-      RDD<InternalRow> scan,
-      Outcomes outcomes)
-      implements Serializable {}
+  record Job(ListSource source, RDD<InternalRow> scan, Outcomes outcomes) implements Serializable {}
 
   private final Job job;
   private final PartitionedFile split;
@@ -46,7 +38,7 @@ final class SplitReader {
     this.split = split;
     this.buffers = buffers;
     this.task = task;
-    this.row = new FlatRow(job.type);
+    this.row = new FlatRow(job.source.type());
   }
 
   /** Null at the end. */
@@ -72,17 +64,19 @@ final class SplitReader {
   }
 
   private @Nullable InternalRow copy() throws IOException {
+    ListSource source = job.source;
     if (values == null) {
-      values = new SplitRows(split, job.settings.get(), job.column, job.type, buffers);
+      values =
+          new SplitRows(split, source.settings().get(), source.column(), source.type(), buffers);
     }
     if (!values.next(row)) {
       check(ids == null || !ids.hasNext(), "it has more ids than rows");
       job.outcomes.add(split, null);
       return null;
     }
-    if (job.ids != null) {
+    if (source.ids() != null) {
       if (ids == null) {
-        ids = job.ids.open(split, job.settings.get(), task);
+        ids = source.ids().open(split, source.settings().get(), task);
       }
       check(ids.hasNext(), "it has more rows than ids");
       row.update(0, ids.next());

@@ -112,7 +112,7 @@ public final class RankStage {
     this.spec = sent;
     this.output =
         new RecordShuffle(
-            ranks.toJavaRDD(),
+            ranks,
             stores,
             pairs ->
                 terms.barrier ? new GangRdd(pairs, cluster, sent.seats, terms.timeout) : pairs);

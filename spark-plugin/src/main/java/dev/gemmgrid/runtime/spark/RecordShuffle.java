@@ -17,8 +17,6 @@ import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.serializer.JavaSerializer;
@@ -59,25 +57,35 @@ public final class RecordShuffle implements Serializable {
   private final transient AtomicInteger stores;
 
   /** The shuffle of a stage that fills a number of stores. */
-  public RecordShuffle(JavaRDD<Entry> entries, int stores) {
+  public RecordShuffle(RDD<Entry> entries, int stores) {
     this(entries, stores, UnaryOperator.identity());
   }
 
   /** The same, with a last RDD of the caller's, by which Spark schedules the stage. */
   public RecordShuffle(
-      JavaRDD<Entry> entries, int stores, UnaryOperator<RDD<Tuple2<Integer, byte[]>>> last) {
+      RDD<Entry> entries, int stores, UnaryOperator<RDD<Tuple2<Integer, byte[]>>> last) {
     this.stores = new AtomicInteger(stores);
-    JavaPairRDD<Integer, byte[]> pairs =
-        entries.mapToPair(entry -> new Tuple2<>(key(entry.channel), entry.bytes));
     var shuffled =
         new ShuffledRDD<Integer, byte[], byte[]>(
-            last.apply(pairs.rdd()),
+            last.apply(pairs(entries)),
             new HashPartitioner(Channel.values().length),
             SparkCompat.classTag(Integer.class),
             SparkCompat.classTag(byte[].class),
             SparkCompat.classTag(byte[].class));
     shuffled.setSerializer(new JavaSerializer(SparkEnv.get().conf()));
     dependency = (ShuffleDependency<?, ?, ?>) SparkCompat.dependencies(shuffled).get(0);
+  }
+
+  @SuppressWarnings("unchecked")
+  private static RDD<Tuple2<Integer, byte[]>> pairs(RDD<Entry> entries) {
+    return new StepRdd<>(
+        entries,
+        (Class<Tuple2<Integer, byte[]>>) (Class<?>) Tuple2.class,
+        (input, task) -> {
+          List<Tuple2<Integer, byte[]>> pairs = new ArrayList<>();
+          input.forEachRemaining(entry -> pairs.add(new Tuple2<>(key(entry.channel), entry.bytes)));
+          return pairs.iterator();
+        });
   }
 
   @SuppressWarnings("EnumOrdinal") // Never stored beyond the application.

@@ -7,6 +7,7 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.Dependency;
 import org.apache.spark.OneToOneDependency;
 import org.apache.spark.Partition;
@@ -15,6 +16,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
+import scala.runtime.AbstractFunction2;
 
 /**
  * An RDD with one task for each input, placed where that input wishes. Every task may read any part
@@ -80,10 +82,25 @@ public final class TaskRdd<I extends Serializable, T> extends RDD<T> implements 
       Question<I, T> question) {
     Work<I, byte[]> work =
         (input, task) -> List.of(Serial.write(question.answer(input, task))).iterator();
-    var answers = new TaskRdd<>(context, name, tasks, shuffles, byte[].class, work).toJavaRDD();
-    return JobNames.during(context, name, answers::collect).stream()
-        .map(bytes -> Serial.read(bytes, type))
-        .toList();
+    var answers = new TaskRdd<>(context, name, tasks, shuffles, byte[].class, work);
+    Object all =
+        JobNames.during(
+            context,
+            name,
+            () -> context.runJob(answers, new OnlyAnswer(), SparkCompat.classTag(byte[].class)));
+    return Stream.of((byte[][]) all).map(bytes -> Serial.read(bytes, type)).toList();
+  }
+
+  /** A class, since Spark takes milliseconds to inspect the bytecode of a lambda. */
+  private static final class OnlyAnswer
+      extends AbstractFunction2<TaskContext, scala.collection.Iterator<byte[]>, byte[]>
+      implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    @Override
+    public byte[] apply(TaskContext context, scala.collection.Iterator<byte[]> answers) {
+      return answers.next();
+    }
   }
 
   /** What a task of {@link #ask} does. */

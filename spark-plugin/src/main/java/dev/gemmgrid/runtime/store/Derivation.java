@@ -57,7 +57,7 @@ public record Derivation(Store base, Change change, List<Shard> shards) implemen
   }
 
   private static Shard withoutSlabs(Shard.Origin origin, Indices positions) {
-    var nothing = new Shard.Contents(Indices.EMPTY, new BitSet(), new BitSet(), false);
+    var nothing = new Shard.Contents(Indices.EMPTY, new BitSet(), new BitSet(), false, false);
     return new Shard(origin, positions, nothing, null, 0, null);
   }
 }

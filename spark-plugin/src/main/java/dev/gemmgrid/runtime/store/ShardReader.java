@@ -4,7 +4,9 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Serial;
 import java.lang.ref.SoftReference;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the slabs of one shard, here or on another executor, for any number of threads. */
@@ -14,6 +16,7 @@ final class ShardReader {
   private final long[] slabEnds;
   private final Slab[] slabs;
   private volatile long @Nullable [] order;
+  private volatile @Nullable FileRows fileRows;
 
   /** One that was fetched or read from disk is kept for as long as the heap has room. */
   private static final class Slab {
@@ -44,9 +47,46 @@ final class ShardReader {
 
   private synchronized long[] loadOrder() {
     if (order == null) {
-      order = Serial.read(load(shard.origin().orderName()), Indices.class).toArray();
+      order = order().toArray();
     }
     return order;
+  }
+
+  /** Of a shard that is {@link #reordered}. */
+  Indices order() {
+    return Serial.read(load(shard.origin().orderName()), Indices.class);
+  }
+
+  boolean isInFiles() {
+    return shard.contents().inFiles();
+  }
+
+  /** Of a shard that {@link #isInFiles}. */
+  FileRows fileRows() {
+    FileRows known = fileRows;
+    return known != null ? known : loadPages();
+  }
+
+  private synchronized FileRows loadPages() {
+    if (fileRows == null) {
+      fileRows = new FileRows(PageList.read(load(shard.origin().pagesName())));
+    }
+    return fileRows;
+  }
+
+  byte[] readFromFiles(int slab) {
+    long rowBytes = (long) store.cols() * store.type().bytes();
+    byte[] bytes = new byte[(int) ((slabEnds[slab] - slabStart(slab)) * rowBytes)];
+    try (var files = new OpenFile()) {
+      fileRows().read(slabStart(slab) * rowBytes, ByteBuffer.wrap(bytes), files);
+    }
+    return bytes;
+  }
+
+  /** As {@link FileRows#checks}. */
+  Stream<Runnable> checks() {
+    FileRows used = fileRows;
+    return used == null ? Stream.empty() : used.checks();
   }
 
   int slabOf(long storedRow) {
@@ -79,7 +119,7 @@ final class ShardReader {
         if (shard.contents().onDevice().get(number)) {
           download(number);
         }
-        bytes = load(shard.origin().slabName(number));
+        bytes = isInFiles() ? readFromFiles(number) : load(shard.origin().slabName(number));
         slab.bytes = new SoftReference<>(bytes);
       }
       return bytes;

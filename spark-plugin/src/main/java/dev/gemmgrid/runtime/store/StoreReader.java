@@ -58,7 +58,7 @@ public final class StoreReader {
     ElementType type = Precision.of(store.type()).sums();
     ByteBuffer cells =
         Cells.wrap(new byte[Math.toIntExact(rows.size() * cols.size() * type.bytes())]);
-    copyRows(heldRows, heldCols, new Cells(store.type(), type, name), cells, 0);
+    tile(heldRows, heldCols, type).read(0, cells);
     return Cells.doubles(cells, type);
   }
 
@@ -76,35 +76,44 @@ public final class StoreReader {
   /** The cells of a tile, as {@code type}. Reading throws {@link SlabLostException}. */
   public Host.Reader tile(Indices rows, Indices cols, ElementType type) {
     var cells = new Cells(store.type(), type, name);
+    var straight = ChunkFiller.Straight.of(store, rows, cols, type);
     return (firstCell, chunk) -> {
-      ByteBuffer target = Cells.nativeOrder(chunk);
-      RowSpans.forEach(
-          cols,
-          firstCell,
-          chunk.limit() / type.bytes(),
-          (firstRow, count, part, cell) ->
-              copyRows(rows.slice(firstRow, firstRow + count), part, cells, target, cell));
+      try (var sink = new ChunkFiller(store, cells, straight, chunk)) {
+        RowSpans.forEach(
+            cols,
+            firstCell,
+            chunk.limit() / type.bytes(),
+            (firstRow, count, part, cell) ->
+                copyRows(rows.slice(firstRow, firstRow + count), part, sink, cell));
+      }
     };
   }
 
-  private void copyRows(Indices rows, Indices cols, Cells cells, ByteBuffer target, long start) {
+  /**
+   * What is left to do, in any order, before cells that came straight from files may be trusted.
+   * Each check throws if a file is damaged or has changed.
+   */
+  public List<Runnable> checks() {
+    return shards.stream().flatMap(ShardReader::checks).toList();
+  }
+
+  private void copyRows(Indices rows, Indices cols, ChunkFiller sink, long start) {
     if (derived != null) {
       int step = blockRows(cols.size());
       for (long row = 0; row < rows.size(); row += step) {
-        cells.put(
-            derived.read(rows.slice(row, row + step), cols), target, start + row * cols.size());
+        sink.put(derived.read(rows.slice(row, row + step), cols), start + row * cols.size());
       }
       return;
     }
     for (int run = 0; run < rows.runs(); run++) {
       long cell = start + rows.offset(run) * cols.size();
       if (rows.first(run) == Indices.NONE || store.cols() == 0) {
-        cells.zero(target, cell, rows.length(run) * cols.size());
+        sink.zero(cell, rows.length(run) * cols.size());
         continue;
       }
       long end = rows.first(run) + rows.length(run);
       for (long position = rows.first(run); position < end; ) {
-        long copied = copyAdjacent(position, end, cols, cells, target, cell);
+        long copied = copyAdjacent(position, end, cols, sink, cell);
         position += copied;
         cell += copied * cols.size();
       }
@@ -112,8 +121,7 @@ public final class StoreReader {
   }
 
   /** Copies the rows from {@code position} on that lie together in one slab, and counts them. */
-  private long copyAdjacent(
-      long position, long end, Indices cols, Cells cells, ByteBuffer target, long cell) {
+  private long copyAdjacent(long position, long end, Indices cols, ChunkFiller sink, long cell) {
     RowLocator.Run held = Objects.requireNonNull(locator.find(position), "No shard holds the row");
     ShardReader shard = shards.get(held.list());
     long row = shard.storedRow(held.offset() + position - held.first());
@@ -122,40 +130,7 @@ public final class StoreReader {
         shard.reordered()
             ? 1
             : Math.min(Math.min(end, held.end()) - position, shard.slabStart(slab + 1) - row);
-    ByteBuffer source = Cells.wrap(shard.bytes(slab));
-    SegmentIndex index = shard.index(slab);
-    int first = (int) (row - shard.slabStart(slab));
-    if (index == null && RowSpans.areAll(cols, store.cols())) {
-      cells.copy(source, (long) first * store.cols(), target, cell, count * store.cols());
-      return count;
-    }
-    for (int done = 0; done < count; done++) {
-      for (int run = 0; run < cols.runs(); run++) {
-        long to = cell + done * cols.size() + cols.offset(run);
-        if (cols.first(run) == Indices.NONE) {
-          cells.zero(target, to, cols.length(run));
-        } else if (index == null) {
-          cells.copy(
-              source,
-              (long) (first + done) * store.cols() + cols.first(run),
-              target,
-              to,
-              cols.length(run));
-        } else {
-          index.forEach(
-              first + done,
-              cols.first(run),
-              cols.length(run),
-              (from, skipped, length) -> {
-                if (from < 0) {
-                  cells.zero(target, to + skipped, length);
-                } else {
-                  cells.copy(source, from, target, to + skipped, length);
-                }
-              });
-        }
-      }
-    }
+    sink.copy(shard, slab, row, count, cols, cell);
     return count;
   }
 }
