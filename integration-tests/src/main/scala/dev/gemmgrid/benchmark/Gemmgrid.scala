@@ -10,35 +10,36 @@ import scala.util.Using
 final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments) {
 
   /** @param choices options of the product, and session settings, which start with `spark.` */
-  def fromCache(choices: Map[String, String]): Timing =
-    time(cachedOperands, choices)
+  def fromCache(choices: Map[String, String]): Timing = {
+    val (left, right) = cachedOperands
+    time(Gemmgrid.fromRows(left), Gemmgrid.fromRows(right), choices)
+  }
 
-  def fromParquet(left: String, right: String, copiesPages: Boolean): Timing =
-    time(
-      (spark.read.parquet(left), spark.read.parquet(right)),
-      Map("spark.gemmgrid.parquet.copy-pages" -> copiesPages.toString)
-    )
+  def fromParquet(left: String, right: String, route: ParquetRoute): Timing =
+    time(route.open(spark, left), route.open(spark, right), route.settings)
 
-  def gram(folder: String, problem: GramProblem): Timing =
-    Timing.of(arguments) {
-      run(problem.width, problem.check) { use =>
-        use(use(GridMatrix.fromRows(spark.read.parquet(folder), "id", "values")).gram())
+  def gram(folder: String, problem: GramProblem, route: ParquetRoute): Timing =
+    withSettings(route.settings) {
+      Timing.of(arguments) {
+        run(problem.width, problem.check)(use => use(use(route.open(spark, folder)).gram()))
       }
     }
 
   private lazy val cachedOperands = (problem.left.cached(spark), problem.right.cached(spark))
 
-  private def time(operands: => (DataFrame, DataFrame), choices: Map[String, String]): Timing = {
+  private def time(
+      left: => GridMatrix,
+      right: => GridMatrix,
+      choices: Map[String, String]
+  ): Timing = {
     val (settings, options) = choices.partition { case (key, _) => key.startsWith("spark.") }
-    withSettings(settings) {
-      val (left, right) = operands
-      if (arguments.explain) Using.Manager(product(left, right, options, _).explain()).get
-      Timing.of(arguments) {
-        run(problem.size, problem.check) { use =>
-          val (left, right) = operands
-          product(left, right, options, use)
-        }
+    def product(use: Using.Manager) =
+      (arguments.options ++ options).foldLeft(use(use(left).multiply(use(right)))) {
+        case (result, (key, value)) => use(result.option(key, value))
       }
+    withSettings(settings) {
+      if (arguments.explain) Using.Manager(product(_).explain()).get
+      Timing.of(arguments)(run(problem.size, problem.check)(product))
     }
   }
 
@@ -56,20 +57,10 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
       val (samples, consume) = timed(Sample.consume(result.toRows(), size))
       check(samples)
       val phases = Seq("pack" -> pack, "compute" -> compute, "consume" -> consume)
-      Run(pack + compute + consume, phases ++ Gemmgrid.lanes(report), describe(report))
+      val routes = Gemmgrid.Route.findAllIn(result.explainString()).distinct
+      val note = (describe(report) +: routes.toSeq).mkString(", ")
+      Run(pack + compute + consume, phases ++ Gemmgrid.lanes(report), note)
     }.get
-
-  private def product(
-      left: DataFrame,
-      right: DataFrame,
-      options: Map[String, String],
-      use: Using.Manager
-  ): GridMatrix = {
-    def matrix(rows: DataFrame) = use(GridMatrix.fromRows(rows, "id", "values"))
-    (arguments.options ++ options).foldLeft(use(matrix(left).multiply(matrix(right)))) {
-      case (result, (key, value)) => use(result.option(key, value))
-    }
-  }
 
   private def describe(report: ProductReport): String =
     s"${report.algorithm()} on ${report.device()}, ranks: ${report.ranks()}, " +
@@ -88,6 +79,9 @@ final class Gemmgrid(spark: SparkSession, problem: Problem, arguments: Arguments
 
 object Gemmgrid {
   val MathLane = "math lane"
+  private val Route = "pages read in place|pages copied|Spark's reader".r
+
+  def fromRows(rows: DataFrame): GridMatrix = GridMatrix.fromRows(rows, "id", "values")
 
   /** A DataFrame holds its slabs until it is collected, and they are freed in the background. */
   def freeLastRun(): Unit = {

@@ -17,18 +17,20 @@ final class ParquetCases(problem: Problem, arguments: Arguments, scratch: Path, 
       problem.left.rows(spark).write.parquet(left)
       problem.right.rows(spark).write.parquet(right)
       products = for {
-        (path, copies) <- Seq("Spark's reader" -> false, "pages copied" -> true)
-        timing <- table.measure(s"gemmgrid, Parquet, $path", problem.size) {
-          gemmgrid.fromParquet(left, right, copies)
+        route <- ParquetRoute.SparksReader +: ParquetRoute.Direct
+        timing <- table.measure(s"gemmgrid, Parquet, ${route.name}", problem.size) {
+          gemmgrid.fromParquet(left, right, route)
         }
-      } yield s"gemmgrid ($path)" -> timing
+      } yield s"gemmgrid (${route.name})" -> timing
     }
     if (arguments.wants("gram")) table.attempt("Writing X", gram.rows) {
       gram.data(spark).write.parquet(tall.toString)
-      grams = table
-        .measure("gemmgrid, X'X from Parquet", gram.rows)(gemmgrid.gram(tall.toString, gram))
-        .map("gemmgrid's X'X" -> _)
-        .toSeq
+      grams = for {
+        route <- ParquetRoute.Direct
+        timing <- table.measure(s"gemmgrid, X'X from Parquet, ${route.name}", gram.rows) {
+          gemmgrid.gram(tall.toString, gram, route)
+        }
+      } yield s"gemmgrid's X'X (${route.name})" -> timing
     }
   }
 
