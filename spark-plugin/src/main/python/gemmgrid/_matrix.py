@@ -142,6 +142,9 @@ class GridMatrix:
 
         The options are `header`, `id_column`, `columns`, `delimiter`, `decimal`, `encoding`,
         `skip_lines` and `missing`. Those not given are worked out, and `explain` shows how.
+
+        Local Parquet files may be read by each job that uses them. Call `persist` before you
+        replace them.
         """
         return GridMatrix(backend_for(session).read(os.fspath(path))).option(**options)
 

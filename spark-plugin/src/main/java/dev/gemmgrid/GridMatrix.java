@@ -134,6 +134,9 @@ public final class GridMatrix implements AutoCloseable {
    * #option} takes {@code header}, {@code id-column}, {@code columns}, {@code delimiter}, {@code
    * decimal}, {@code encoding}, {@code skip-lines} and {@code missing}; those not given are worked
    * out, and {@link #explain} shows how.
+   *
+   * <p>Local Parquet files may be read by each job that uses them. Call {@link #persist} before you
+   * replace them.
    */
   public static GridMatrix read(SparkSession session, String path) {
     return new GridMatrix(Sources.file(session, path));
