@@ -1,7 +1,5 @@
 package dev.gemmgrid.runtime.parquet;
 
-import static dev.gemmgrid.runtime.parquet.DamageException.check;
-
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.compat.SeqOverrides;
 import dev.gemmgrid.compat.SparkCompat;
@@ -10,6 +8,7 @@ import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import org.apache.spark.Dependency;
 import org.apache.spark.Partition;
 import org.apache.spark.SparkContext;
@@ -72,7 +71,7 @@ final class InPlaceRdd extends RDD<InternalRow> implements SeqOverrides {
     private final PageDecoder.Buffers buffers = new PageDecoder.Buffers();
     private final Allowance allowance = new Allowance();
     private final RowInFile row = new RowInFile();
-    private IdSource.@Nullable Cursor ids;
+    private @Nullable SplitIds ids;
     private long left;
     private boolean ready;
 
@@ -103,7 +102,9 @@ final class InPlaceRdd extends RDD<InternalRow> implements SeqOverrides {
 
     private boolean advance() throws IOException {
       while (left == 0) {
-        check(ids == null || !ids.hasNext(), "it has more ids than rows");
+        if (ids != null) {
+          ids.requireEnd();
+        }
         closeIds();
         if (!splits.hasNext()) {
           return false;
@@ -111,10 +112,7 @@ final class InPlaceRdd extends RDD<InternalRow> implements SeqOverrides {
         task.killTaskIfInterrupted();
         enter(splits.next());
       }
-      if (ids != null) {
-        check(ids.hasNext(), "it has more rows than ids");
-        row.update(0, ids.next());
-      }
+      Objects.requireNonNull(ids).giveNextTo(row);
       left--;
       return true;
     }
@@ -123,13 +121,11 @@ final class InPlaceRdd extends RDD<InternalRow> implements SeqOverrides {
       SplitMap map = SplitMap.of(split, source, buffers, allowance);
       row.enter(map);
       left = map.rows();
-      if (source.ids() != null && left > 0) {
-        ids = source.ids().open(split, source.settings().get(), task);
-      }
+      ids = new SplitIds(source, split, task);
     }
 
     void closeIds() {
-      IdSource.Cursor open = ids;
+      SplitIds open = ids;
       ids = null;
       try {
         if (open != null) {

@@ -1,7 +1,5 @@
 package dev.gemmgrid.runtime.parquet;
 
-import static dev.gemmgrid.runtime.parquet.DamageException.check;
-
 import dev.gemmgrid.GemmGridException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -28,8 +26,8 @@ final class SplitReader {
   private final PageDecoder.Buffers buffers;
   private final TaskContext task;
   private final FlatRow row;
+  private final SplitIds ids;
   private @Nullable SplitRows values;
-  private IdSource.@Nullable Cursor ids;
   private @Nullable Iterator<InternalRow> rest;
   private long copied;
 
@@ -39,6 +37,7 @@ final class SplitReader {
     this.buffers = buffers;
     this.task = task;
     this.row = new FlatRow(job.source.type());
+    this.ids = new SplitIds(job.source, split, task);
   }
 
   /** Null at the end. */
@@ -64,32 +63,22 @@ final class SplitReader {
   }
 
   private @Nullable InternalRow copy() throws IOException {
-    ListSource source = job.source;
     if (values == null) {
-      values =
-          new SplitRows(split, source.settings().get(), source.column(), source.type(), buffers);
+      values = new SplitRows(split, job.source, buffers);
     }
     if (!values.next(row)) {
-      check(ids == null || !ids.hasNext(), "it has more ids than rows");
+      ids.requireEnd();
       job.outcomes.add(split, null);
       return null;
     }
-    if (source.ids() != null) {
-      if (ids == null) {
-        ids = source.ids().open(split, source.settings().get(), task);
-      }
-      check(ids.hasNext(), "it has more rows than ids");
-      row.update(0, ids.next());
-    }
+    ids.giveNextTo(row);
     copied++;
     return row;
   }
 
   void close() {
     try (SplitRows unused = values) {
-      if (ids != null) {
-        ids.close();
-      }
+      ids.close();
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot close " + split.toPath(), e);
     }

@@ -1,10 +1,8 @@
 package dev.gemmgrid.runtime.parquet;
 
-import dev.gemmgrid.program.ElementType;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Iterator;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
 import org.jspecify.annotations.Nullable;
 
@@ -17,19 +15,14 @@ final class SplitRows implements Closeable {
   private final FileBytes file;
   private @Nullable ChunkRows rows;
 
-  SplitRows(
-      PartitionedFile split,
-      Configuration settings,
-      String name,
-      ElementType type,
-      PageDecoder.Buffers buffers)
+  SplitRows(PartitionedFile split, ListSource source, PageDecoder.Buffers buffers)
       throws IOException {
-    ListColumn column = ListColumn.read(split, settings, name, type);
+    ListColumn column = source.columnOf(split);
     this.presentLevel = column.presentLevel();
     this.chunks = column.chunks().iterator();
-    this.valueBytes = type.bytes();
+    this.valueBytes = source.type().bytes();
     this.buffers = buffers;
-    this.file = new FileBytes(split.toPath(), settings);
+    this.file = new FileBytes(split.toPath(), source.settings().get());
   }
 
   /** Points {@code row} to the next values, unless there are no more. */

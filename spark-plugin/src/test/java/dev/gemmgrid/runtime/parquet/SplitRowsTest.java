@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.io.HadoopSettings;
 import dev.gemmgrid.program.ElementType;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,6 +34,8 @@ class SplitRowsTest {
   private static final int ROWS = 23;
   private static final int COLS = 13;
   private static final Configuration SETTINGS = new Configuration();
+  private static final ListSource SOURCE =
+      new ListSource("values", ElementType.FP64, new HadoopSettings(SETTINGS), null);
 
   @TempDir Path folder;
 
@@ -137,8 +140,7 @@ class SplitRowsTest {
     PartitionedFile split = save(content);
     var row = new FlatRow(ElementType.FP64);
     List<double[]> rows = new ArrayList<>();
-    try (var reader =
-        new SplitRows(split, SETTINGS, "values", ElementType.FP64, new PageDecoder.Buffers())) {
+    try (var reader = new SplitRows(split, SOURCE, new PageDecoder.Buffers())) {
       while (reader.next(row)) {
         byte[] bytes = new byte[row.width() * Double.BYTES];
         double[] values = new double[row.width()];
