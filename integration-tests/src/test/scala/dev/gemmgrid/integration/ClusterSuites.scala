@@ -1,5 +1,6 @@
 package dev.gemmgrid.integration
 
+import dev.gemmgrid.Metric
 import dev.gemmgrid.benchmark.Precision.Fp64
 
 /** Executors in JVMs of their own, without the plugin. */
@@ -35,6 +36,18 @@ class DynamicAllocationSuite
     val result = x.multiply(x).relu().multiply(x.transpose()).add(grid(Matrix(Seq(10, 20))))
     val wanted = Matrix(Seq(10, 20), Seq(5, 105))
     assert(Scheduler.barrierStagesStartedBy(context, () => assert(local(result) == wanted)) == 0)
+  }
+
+  test("a search needs no barrier stage") {
+    val truth = BruteForce(Matrix.signed(9, 5, 1), Matrix.signed(40, 5, 2), Metric.COSINE)
+    val search = shuffled(truth.queries).search(shuffled(truth.corpus), truth.metric)
+    val stages =
+      Scheduler.barrierStagesStartedBy(context, () => truth.check(Hit.ranked(search.topK(3)), 3))
+    assert(stages == 0)
+    assert(search.report(3).algorithm() == "broadcast" && search.report(3).backend() == "cpu")
+    assertRefused(search.option("algorithm", "all-gather").topK(3))(
+      "spark.dynamicAllocation.enabled"
+    )
   }
 
   test("C3: forcing a barrier stage is an error that names the setting and its value") {

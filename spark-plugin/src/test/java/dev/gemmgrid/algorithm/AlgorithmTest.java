@@ -9,6 +9,7 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.Simulator;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.program.Timeline;
@@ -178,6 +179,25 @@ class AlgorithmTest {
       }
     }
     assertTrue(exposed[2] < exposed[0] / 1.8, () -> exposed[2] + " s exposed, of " + exposed[0]);
+  }
+
+  /** Under the cost model. */
+  @Test
+  void aSearchGathersItsCorpusWhileItScores() {
+    var speeds = new Speeds(55e12, 40e9, 60e9, 30e-6);
+    Operation search =
+        Products.ranked(
+            Products.of(1 << 16, 1 << 20, 256, false, true, Precision.FP32),
+            new Ranking(Score.COSINE, 0, 10));
+    for (int lookahead : new int[] {0, 2}) {
+      var choices = Products.forced(Algorithm.ALL_GATHER, lookahead);
+      Plan plan = Planner.decide(search, Products.gpus(4, 70e9), choices).plan();
+      for (Timeline rank : Simulator.run(Products.programs(plan, search), speeds)) {
+        double exposed = rank.seconds() - rank.busySeconds(Lane.MATH);
+        double network = rank.busySeconds(Lane.NETWORK);
+        assertEquals(lookahead > 0, exposed < network / 2, exposed + " s exposed, of " + network);
+      }
+    }
   }
 
   @Test

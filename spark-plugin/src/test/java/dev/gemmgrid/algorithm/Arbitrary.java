@@ -102,14 +102,7 @@ final class Arbitrary {
             random.nextBoolean(),
             oneOf(random, List.of(Precision.FP32, Precision.FP64)));
     var ranking = new Ranking(oneOf(random, List.of(Score.values())), 0, (int) upTo(random, 100));
-    return new Operation(
-        product.a(),
-        product.b(),
-        product.arithmetic(),
-        Formula.IDENTITY,
-        Products.matrix(2, product.m(), ranking.width()),
-        null,
-        ranking);
+    return Products.ranked(product, ranking);
   }
 
   /** Even shares, everything on one rank, or each row anywhere. */

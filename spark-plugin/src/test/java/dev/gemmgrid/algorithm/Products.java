@@ -39,6 +39,18 @@ final class Products {
     return of(m, n, k, transposeA, false, Precision.FP64);
   }
 
+  /** The search that scores by a product. */
+  static Operation ranked(Operation product, Ranking ranking) {
+    return new Operation(
+        product.a(),
+        product.b(),
+        product.arithmetic(),
+        Formula.IDENTITY,
+        matrix(2, product.m(), ranking.width()),
+        null,
+        ranking);
+  }
+
   static Machine gpus(int ranks, double memoryBytes) {
     return new Machine(ranks, ranks, memoryBytes, Speeds.gpu(8), null);
   }
