@@ -113,6 +113,50 @@
           </execution>
         </executions>
       </plugin>
+      <!-- Fails if code written or compiled against the last release would break. -->
+      <plugin>
+        <groupId>com.github.siom79.japicmp</groupId>
+        <artifactId>japicmp-maven-plugin</artifactId>
+        <version>0.27.0</version>
+        <configuration>
+          <oldVersion>
+            <file>
+              <!-- The release's public classes, as compatibility/record takes them from a commit. -->
+              <path>${project.basedir}/compatibility/public-api.jar</path>
+            </file>
+          </oldVersion>
+          <newVersion>
+            <file>
+              <path>${project.build.directory}/${project.build.finalName}.jar</path>
+            </file>
+          </newVersion>
+          <parameter>
+            <includes>
+              <include>dev.gemmgrid</include>
+              <include>dev.gemmgrid.ml</include>
+              <include>dev.gemmgrid.sql.GemmGridExtensions</include>
+            </includes>
+            <includeExclusively>true</includeExclusively>
+            <!-- Each deliberate break goes here, with its reason, and into CHANGELOG.md:
+                 <exclude>dev.gemmgrid.Type#method(java.lang.String)</exclude> -->
+            <excludes/>
+            <onlyModified>true</onlyModified>
+            <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+            <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+            <skipHtmlReport>true</skipHtmlReport>
+            <skipXmlReport>true</skipXmlReport>
+          </parameter>
+        </configuration>
+        <executions>
+          <execution>
+            <id>released-api</id>
+            <phase>verify</phase>
+            <goals>
+              <goal>cmp</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
 </project>
