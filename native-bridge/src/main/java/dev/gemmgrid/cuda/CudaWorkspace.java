@@ -141,6 +141,25 @@ final class CudaWorkspace implements Workspace {
         .orElse(null);
   }
 
+  /** Our own kernels are loaded already. cuBLASLt's are loaded by making a graph that has them. */
+  @Override
+  public void preload(List<Op> ops) {
+    List<Launch> gemms =
+        ops.stream()
+            .filter(Op.Gemm.class::isInstance)
+            .flatMap(op -> launches.of(op).stream())
+            .distinct()
+            .toList();
+    if (!gemms.isEmpty()) {
+      var stretch = new Graphs.Stretch(Lane.MATH, 0, List.of(gemms), List.of());
+      try (var scratch = new Graphs(context)) {
+        // It makes the graph of a stretch that it sees for the second time.
+        scratch.find(stretch);
+        scratch.find(stretch);
+      }
+    }
+  }
+
   @Override
   public void checkOverflow() {
     download(tables.overflow(), (first, bytes) -> tables.checkOverflow(bytes));

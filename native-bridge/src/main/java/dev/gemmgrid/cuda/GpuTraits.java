@@ -46,11 +46,10 @@ public record GpuTraits(
   /** Of one of {@link Gpus#visible}. It creates no CUDA context. */
   public static GpuTraits of(Gpu gpu) {
     int device = device(gpu);
+    int capability = capability(gpu);
     return new GpuTraits(
         gpu,
-        attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-            + "."
-            + attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        capability / 10 + "." + capability % 10,
         switch (attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)) {
           case CU_COMPUTEMODE_EXCLUSIVE_PROCESS -> Mode.EXCLUSIVE;
           case CU_COMPUTEMODE_PROHIBITED -> Mode.PROHIBITED;
@@ -61,6 +60,13 @@ public record GpuTraits(
         attribute(device, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED) == 1,
         (int) Gpus.visible().stream().filter(other -> reaches(gpu, other)).count(),
         Gpus.visible().size() - 1);
+  }
+
+  /** Without its point, such as 90. */
+  static int capability(Gpu gpu) {
+    int device = device(gpu);
+    return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        + attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
 
   private static int device(Gpu gpu) {

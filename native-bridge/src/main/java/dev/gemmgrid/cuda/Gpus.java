@@ -13,20 +13,36 @@ import org.jspecify.annotations.Nullable;
 
 /** The GPUs that this process can use. It is safe to call on a machine without CUDA. */
 public final class Gpus {
-  private record Survey(List<Gpu> gpus, String whyNone) {
-    static final Survey RESULT = survey();
+  private static final class Here {
+    static final GpuSurvey SURVEY = survey();
   }
 
   private Gpus() {}
 
-  /** In ordinal order; empty without a driver, CUDA, cuBLAS or a GPU. Creates no CUDA context. */
+  /**
+   * In ordinal order, and without those that NVRTC cannot compile for. Empty without a driver,
+   * CUDA, cuBLAS or a GPU. Creates no CUDA context.
+   */
   public static List<Gpu> visible() {
-    return Survey.RESULT.gpus;
+    return Here.SURVEY.usable();
   }
 
-  /** One line on why {@link #visible} is empty, or the empty string if it is not. */
+  /** One line on why there is no GPU, or why some are left out; otherwise the empty string. */
   public static String whyNone() {
-    return Survey.RESULT.whyNone;
+    return Here.SURVEY.whyNone();
+  }
+
+  /**
+   * Those of {@link #visible} that Spark means by its addresses.
+   *
+   * @throws DeviceException if an address is that of no GPU of this process
+   */
+  public static List<Gpu> at(List<String> addresses) {
+    return Here.SURVEY.usableAt(addresses, System.getenv("CUDA_VISIBLE_DEVICES"));
+  }
+
+  static List<Toolkit.Mismatch> mismatches() {
+    return Here.SURVEY.mismatches();
   }
 
   /**
@@ -35,8 +51,7 @@ public final class Gpus {
    *
    * @throws DeviceException if it is none of the visible ones
    */
-  public static Gpu resolve(
-      String address, List<Gpu> visible, @Nullable String cudaVisibleDevices) {
+  static Gpu resolve(String address, List<Gpu> visible, @Nullable String cudaVisibleDevices) {
     List<Gpu> matches =
         visible.stream().filter(named(address.strip(), cudaVisibleDevices)).toList();
     if (matches.size() == 1) {
@@ -91,19 +106,23 @@ public final class Gpus {
         .anyMatch(Files::exists);
   }
 
-  private static Survey survey() {
+  private static GpuSurvey survey() {
     if (!hasDriver()) {
-      return new Survey(List.of(), "no NVIDIA driver is loaded (there is no /dev/nvidiactl)");
+      return GpuSurvey.none("no NVIDIA driver is loaded (there is no /dev/nvidiactl)");
     }
     liftJavaCppLimits();
     try {
       Libraries.load(Library.RUNTIME);
       Libraries.load(Library.CUBLAS);
-      return new Survey(GpuProbe.list(), "");
+      return GpuSurvey.of(
+          GpuProbe.list(),
+          gpu ->
+              Nvrtc.toolkit()
+                  .flatMap(toolkit -> toolkit.mismatch(gpu.name(), GpuTraits.capability(gpu))));
     } catch (DeviceException complaint) {
-      return new Survey(List.of(), String.valueOf(complaint.getMessage()));
+      return GpuSurvey.none(String.valueOf(complaint.getMessage()));
     } catch (LinkageError | RuntimeException failure) {
-      return new Survey(List.of(), Diagnosis.ofLoading(failure) + Libraries.adviceOnJar());
+      return GpuSurvey.none(Diagnosis.ofLoading(failure) + Libraries.adviceOnJar());
     }
   }
 

@@ -3,7 +3,6 @@ package dev.gemmgrid.cuda;
 import static dev.gemmgrid.cuda.Status.runtime;
 import static org.bytedeco.cuda.global.cublas.cublasLtGetVersion;
 import static org.bytedeco.cuda.global.cudart.cudaRuntimeGetVersion;
-import static org.bytedeco.cuda.global.nvrtc.nvrtcVersion;
 
 import dev.gemmgrid.program.DeviceException;
 import java.io.Serializable;
@@ -15,8 +14,10 @@ import java.util.stream.Stream;
  *
  * @param cuda the major version that this jar is for
  * @param libraries all of them, or none if there is no driver
+ * @param mismatches the GPUs that these libraries cannot compile for
  */
-public record Installation(int cuda, boolean hasDriver, List<Part> libraries)
+public record Installation(
+    int cuda, boolean hasDriver, List<Part> libraries, List<Toolkit.Mismatch> mismatches)
     implements Serializable {
 
   /**
@@ -32,8 +33,11 @@ public record Installation(int cuda, boolean hasDriver, List<Part> libraries)
   public static Installation here() {
     return Gpus.hasDriver()
         ? new Installation(
-            Libraries.cuda(), true, Stream.of(Library.values()).map(Installation::examine).toList())
-        : new Installation(Libraries.cuda(), false, List.of());
+            Libraries.cuda(),
+            true,
+            Stream.of(Library.values()).map(Installation::examine).toList(),
+            Gpus.mismatches())
+        : new Installation(Libraries.cuda(), false, List.of(), List.of());
   }
 
   private static Part examine(Library library) {
@@ -53,21 +57,17 @@ public record Installation(int cuda, boolean hasDriver, List<Part> libraries)
   }
 
   private static String version(Library library) {
-    int[] first = new int[1];
-    int[] second = new int[1];
     return switch (library) {
       case RUNTIME -> {
-        runtime("cudaRuntimeGetVersion", cudaRuntimeGetVersion(first));
-        yield first[0] / 1000 + "." + first[0] % 1000 / 10;
+        int[] code = new int[1];
+        runtime("cudaRuntimeGetVersion", cudaRuntimeGetVersion(code));
+        yield code[0] / 1000 + "." + code[0] % 1000 / 10;
       }
       case CUBLAS -> {
         long code = cublasLtGetVersion();
         yield code / 10_000 + "." + code % 10_000 / 100 + "." + code % 100;
       }
-      case NVRTC -> {
-        nvrtcVersion(first, second);
-        yield first[0] + "." + second[0];
-      }
+      case NVRTC -> Nvrtc.require().version();
       case NCCL -> {
         Nccl.require();
         yield Nccl.versionText(Nccl.version());

@@ -1,5 +1,6 @@
 package dev.gemmgrid.cuda;
 
+import static dev.gemmgrid.cuda.Nvrtc.check;
 import static dev.gemmgrid.cuda.Status.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.bytedeco.cuda.global.cudart.cuLaunchKernel;
@@ -10,7 +11,6 @@ import static org.bytedeco.cuda.global.nvrtc.nvrtcCompileProgram;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcCreateProgram;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcGetCUBIN;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcGetCUBINSize;
-import static org.bytedeco.cuda.global.nvrtc.nvrtcGetErrorString;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcGetProgramLog;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcGetProgramLogSize;
 
@@ -63,15 +63,13 @@ final class Kernel {
 
   Kernel(String name, List<String> macros, Context context, Handles owner) {
     context.bind();
-    Libraries.load(Library.NVRTC);
+    Nvrtc.require();
     var module = new CUmod_st();
     try (var scratch = new Handles()) {
       driver(
           "cuModuleLoadData",
           cuModuleLoadData(
               module, compile(name + ".cu", macros, "sm_" + context.capability(), scratch)));
-    } catch (LinkageError failure) {
-      throw new DeviceException("NVRTC is not available: " + Diagnosis.ofLoading(failure), failure);
     }
     owner.own(module, cudart::cuModuleUnload);
     driver("cuModuleGetFunction", cuModuleGetFunction(function, module, name));
@@ -121,12 +119,6 @@ final class Kernel {
       return new String(in.readAllBytes(), UTF_8);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
-    }
-  }
-
-  private static void check(String call, int status) {
-    if (status != NVRTC_SUCCESS) {
-      throw Status.failure(call, status, nvrtcGetErrorString(status));
     }
   }
 }

@@ -46,9 +46,6 @@ final class Libraries {
   }
 
   private static boolean tryToLoad(Library library, Path file) {
-    if (library == Library.NCCL && Nccl.isTooOldByName(file)) {
-      return false;
-    }
     String glob = library.companions(cuda());
     if (!glob.isEmpty()) {
       LibrarySearch.matching(file.resolveSibling("."), glob).forEach(Libraries::tryToLoad);

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Looks for NVIDIA's libraries where users have them: the system, conda and Python's wheels. */
@@ -35,18 +36,20 @@ final class LibrarySearch {
     this.environment = environment;
   }
 
-  /** The first copy that {@code usable} takes. Python is started only if the system has none. */
+  /**
+   * The first copy that {@code usable} takes: of NCCL the newest, and of the rest the nearest. For
+   * those, Python is started only if the system has none.
+   */
   synchronized Optional<Copy> find(Library library, int cuda, Predicate<Path> usable) {
-    Stream<Folder> installed =
-        Stream.concat(
-            variable("LD_LIBRARY_PATH").map(path -> new Folder(path, "LD_LIBRARY_PATH")),
-            system(cuda).map(path -> new Folder(path, "system")));
-    Optional<Copy> copy = first(installed, library.fileName(cuda), usable);
-    for (String python : pythons()) {
-      copy =
-          copy.or(() -> first(within(ask(python), library, cuda), library.fileName(cuda), usable));
+    Stream<Copy> copies = copies(library, cuda);
+    if (library == Library.NCCL) {
+      copies =
+          copies
+              .map(copy -> Map.entry(copy, NcclRelease.of(copy.file)))
+              .sorted(Map.Entry.comparingByValue(NcclRelease.bestFirst(cuda)))
+              .map(Map.Entry::getKey);
     }
-    return copy.or(() -> first(within(unasked(), library, cuda), library.fileName(cuda), usable));
+    return copies.filter(copy -> usable.test(copy.file)).findFirst();
   }
 
   /** The entries of a folder that match a glob, by name; none if it cannot be read. */
@@ -61,14 +64,17 @@ final class LibrarySearch {
     return found;
   }
 
-  private static Optional<Copy> first(Stream<Folder> folders, String name, Predicate<Path> usable) {
-    for (Folder folder : folders.toList()) {
-      Path file = folder.path.resolve(name);
-      if (Files.isRegularFile(file) && usable.test(file)) {
-        return Optional.of(new Copy(file, folder.origin));
-      }
-    }
-    return Optional.empty();
+  /** The nearest first, and each place is looked at only when the stream reaches it. */
+  private Stream<Copy> copies(Library library, int cuda) {
+    List<Supplier<Stream<Folder>>> places = new ArrayList<>();
+    places.add(() -> variable("LD_LIBRARY_PATH").map(path -> new Folder(path, "LD_LIBRARY_PATH")));
+    places.add(() -> system(cuda).map(path -> new Folder(path, "system")));
+    pythons().forEach(python -> places.add(() -> within(ask(python), library, cuda)));
+    places.add(() -> within(unasked(), library, cuda));
+    return places.stream()
+        .flatMap(place -> place.get().toList().stream())
+        .map(folder -> new Copy(folder.path.resolve(library.fileName(cuda)), folder.origin))
+        .filter(copy -> Files.isRegularFile(copy.file));
   }
 
   private Stream<Path> system(int cuda) {

@@ -8,25 +8,15 @@ import static org.bytedeco.cuda.global.nccl.ncclMemAlloc;
 import static org.bytedeco.cuda.global.nccl.ncclSuccess;
 
 import dev.gemmgrid.program.DeviceException;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.bytedeco.cuda.global.nccl;
 import org.bytedeco.cuda.nccl.ncclConfig_t;
 import org.bytedeco.javacpp.Pointer;
 
 /** The NCCL library: whether it is usable, its result codes and its configuration. */
 final class Nccl {
-  /** The first that can abort several communicators as one group. */
-  private static final int OLDEST_VERSION = 22203;
-
   /** The version whose fields of ncclConfig_t are set here. NCCL resets any later ones. */
   private static final int CONFIG_VERSION = 22703;
-
-  private static final Pattern VERSIONED_FILE =
-      Pattern.compile(".*\\.so\\.2\\.(\\d{1,2})\\.(\\d{1,2})");
 
   private static final int CONFIG_MAGIC = 0xcafebeef;
   private static final int UNSET = Integer.MIN_VALUE;
@@ -44,7 +34,7 @@ final class Nccl {
     if (Problem.FOUND.isPresent()) {
       throw new DeviceException(
           "Several GPUs need NCCL "
-              + versionText(OLDEST_VERSION)
+              + versionText(NcclRelease.OLDEST_SAFE)
               + " or later, but "
               + Problem.FOUND.get());
     }
@@ -98,28 +88,21 @@ final class Nccl {
     return version[0];
   }
 
-  /** A loaded library stays, so an old one is passed over by the name that it links to. */
-  static boolean isTooOldByName(Path library) {
-    try {
-      Matcher name = VERSIONED_FILE.matcher(library.toRealPath().toString());
-      return name.matches()
-          && 20_000 + 100 * Integer.parseInt(name.group(1)) + Integer.parseInt(name.group(2))
-              < OLDEST_VERSION;
-    } catch (IOException unreadable) {
-      return false;
-    }
-  }
-
   private static Optional<String> findProblem() {
-    int version;
     try {
-      Libraries.load(Library.NCCL);
-      version = version();
+      String file =
+          Libraries.load(Library.NCCL).map(copy -> copy.file().toString()).orElse("libnccl.so.2");
+      return problemWith(file, version());
     } catch (LinkageError failure) {
       return Optional.of(Diagnosis.ofLoading(failure));
     }
-    return version < OLDEST_VERSION
-        ? Optional.of("libnccl.so.2 is version " + versionText(version))
+  }
+
+  static Optional<String> problemWith(String file, int version) {
+    return version < NcclRelease.OLDEST_SAFE
+        ? Optional.of(
+            "the newest that was found, %s, is version %s. Set algorithm=broadcast, or install a newer one."
+                .formatted(file, versionText(version)))
         : Optional.empty();
   }
 

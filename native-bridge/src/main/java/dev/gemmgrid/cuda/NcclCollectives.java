@@ -83,12 +83,6 @@ public final class NcclCollectives implements Collectives {
     }
   }
 
-  /** NCCL's version as it codes it, such as 22803 for 2.28.3. */
-  public static int version() {
-    Nccl.require();
-    return Nccl.version();
-  }
-
   /**
    * Returns once all ranks have joined. If it throws, nothing is left to abort.
    *

@@ -3,7 +3,10 @@ package dev.gemmgrid.program;
 import dev.gemmgrid.program.Workspace.Event;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -17,24 +20,34 @@ public final class Runner {
   private final Program program;
   private final Workspace workspace;
   private final @Nullable Collectives collectives;
+  private final Meeting meeting;
   private final Host host;
   private final Watch watch;
   private final AtomicReferenceArray<Event> begins;
   private final AtomicReferenceArray<Event> ends;
+  private final Map<Integer, Workspace.@Nullable Replay> replays = new HashMap<>();
 
   private Runner(
       Program program,
       Workspace workspace,
       @Nullable Collectives collectives,
+      Meeting meeting,
       Host host,
       Watch watch) {
     this.program = program;
     this.workspace = workspace;
     this.collectives = collectives;
+    this.meeting = meeting;
     this.host = host;
     this.watch = watch;
     this.begins = new AtomicReferenceArray<>(program.steps().size());
     this.ends = new AtomicReferenceArray<>(program.steps().size());
+  }
+
+  /** For a rank that shares its process with no other rank of its communicator. */
+  public static Timeline run(
+      Program program, Device device, @Nullable Collectives collectives, Host host, Watch watch) {
+    return run(program, device, collectives, Meeting.ALONE, host, watch);
   }
 
   /**
@@ -42,21 +55,49 @@ public final class Runner {
    * memory and throws the first failure.
    *
    * @param collectives null for a program that does not communicate
+   * @param meeting of the communicator's ranks in this process, which all run a program now
    */
   public static Timeline run(
-      Program program, Device device, @Nullable Collectives collectives, Host host, Watch watch) {
+      Program program,
+      Device device,
+      @Nullable Collectives collectives,
+      Meeting meeting,
+      Host host,
+      Watch watch) {
     try (Workspace workspace = device.open(program, watch)) {
-      return new Runner(program, workspace, collectives, host, watch).runLanes();
+      return new Runner(program, workspace, collectives, meeting, host, watch).runLanes();
+    }
+  }
+
+  /** Whatever a step would otherwise allocate or load, perhaps after the meeting. */
+  private void setUp() {
+    if (meeting.hasCompany()) {
+      workspace.preload(program.ops().toList());
+    }
+    if (program.hints().replayGraphs()) {
+      Arrays.stream(Lane.values()).forEach(this::findReplays);
+    }
+  }
+
+  private void findReplays(Lane lane) {
+    for (List<Integer> stretch : Stretches.of(program, lane)) {
+      int first = stretch.get(0);
+      if (Stretches.mayReplay(program, op(first))) {
+        replays.put(first, workspace.replayOf(first, stretch.stream().map(this::op).toList()));
+        watch.progress();
+      }
     }
   }
 
   private Timeline runLanes() {
+    setUp();
     Event origin = workspace.record(Lane.MATH);
     var lanes = new Workers(watch);
     for (Lane lane : Lane.values()) {
       lanes.start(() -> runLane(lane));
     }
     lanes.guarded(() -> watch.await("the other ranks or the device", () -> poll(lanes)));
+    lanes.guarded(() -> meeting.attend("end their steps", watch));
     try {
       watch.check();
     } catch (RuntimeException | Error failure) {
@@ -82,6 +123,7 @@ public final class Runner {
   private void runLane(Lane lane) {
     if (lane == Lane.NETWORK && collectives != null) {
       collectives.prepare(program.groups(), watch);
+      meeting.attend("set up", watch);
     }
     Queue<Event> inFlight = new ArrayDeque<>();
     for (List<Integer> stretch : Stretches.of(program, lane)) {
@@ -98,10 +140,7 @@ public final class Runner {
 
   private boolean replay(List<Integer> stretch, Queue<Event> inFlight) {
     int first = stretch.get(0);
-    Workspace.Replay replay =
-        Stretches.mayReplay(program, op(first))
-            ? workspace.replayOf(first, stretch.stream().map(this::op).toList())
-            : null;
+    Workspace.Replay replay = replays.get(first);
     if (replay == null) {
       return false;
     }

@@ -54,6 +54,9 @@ public interface Workspace extends AutoCloseable {
     return null;
   }
 
+  /** Loads the code that the operations would otherwise load as each first runs. It runs none. */
+  default void preload(List<Op> ops) {}
+
   /** Once all steps have ended: throws the {@link OverflowException} of any copy that has not. */
   void checkOverflow();
 

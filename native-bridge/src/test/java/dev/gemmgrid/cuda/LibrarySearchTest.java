@@ -99,12 +99,54 @@ class LibrarySearchTest {
         new LibrarySearch(root, environment).find(Library.RUNTIME, 13, file -> true));
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    // The jar's CUDA; the copies on LD_LIBRARY_PATH, in the system and in a wheel; the one taken.
+    "12, 2.25.1+cuda12.8, 2.21.5+cuda12.4, 2.26.2+cuda12.2, Python wheel",
+    "12, 2.26.2+cuda12.2, 2.28.9+cuda12.9, 2.27.5+cuda12.9, system",
+    "13, 2.28.9+cuda13.0, 2.28.9+cuda13.0, 2.28.9+cuda13.0, LD_LIBRARY_PATH",
+    "13, 2.28.9+cuda13.0, 2.9.9+cuda11.3,  2.28.10+cuda12.9, Python wheel",
+    "12, 2.29.7+cuda13.0, 2.26.2+cuda12.2, 2.25.1+cuda12.8, system",
+    "12, 2.25.1+cuda12.8, 2.29.7+cuda13.0, unknown,         system",
+    "12, 2.25.1+cuda12.8, unknown,         2.22.3+cuda12.5, system",
+    "12, 2.21.5+cuda12.4, 2.22.3+cuda12.5, 2.25.1+cuda12.8, Python wheel"
+  })
+  void takesTheNewestNcclThatSuits(int cuda, String mine, String system, String wheel, String taken)
+      throws IOException {
+    environment.put("LD_LIBRARY_PATH", root.resolve("mine").toString());
+    environment.put("PYSPARK_PYTHON", python().toString());
+    nccl("mine", mine, 10);
+    nccl("usr/lib64", system, 10);
+    nccl(PACKAGES + "/nvidia/nccl/lib", wheel, 10);
+    Optional<Copy> copy =
+        new LibrarySearch(root, environment).find(Library.NCCL, cuda, any -> true);
+    assertEquals(Optional.of(taken), copy.map(Copy::origin));
+  }
+
   @Test
-  void anOldNcclIsKnownByTheNameThatItLinksTo() throws IOException {
-    Path old = Files.createSymbolicLink(root.resolve("libnccl.so.2"), file("libnccl.so.2.21.5"));
-    assertTrue(Nccl.isTooOldByName(old));
-    assertFalse(Nccl.isTooOldByName(file("new/libnccl.so.2.22.3")));
-    assertFalse(Nccl.isTooOldByName(file("wheel/libnccl.so.2")));
+  void anNcclsBannerIsFoundWhereverItLies() throws IOException {
+    for (int offset = (1 << 20) - 60; offset <= 1 << 20; offset += 4) {
+      assertEquals(
+          new NcclRelease(22810, 13),
+          NcclRelease.of(nccl("at" + offset, "2.28.10+cuda13.0", offset)));
+    }
+  }
+
+  @Test
+  void anNcclThatWouldCrashIsRefusedByName() {
+    assertEquals(
+        Optional.of(
+            "the newest that was found, /lib/libnccl.so.2, is version 2.25.1."
+                + " Set algorithm=broadcast, or install a newer one."),
+        Nccl.problemWith("/lib/libnccl.so.2", 22501));
+    assertEquals(Optional.empty(), Nccl.problemWith("/lib/libnccl.so.2", 22602));
+  }
+
+  /** As in the real library, other messages begin as the banner does. */
+  private Path nccl(String folder, String release, int offset) throws IOException {
+    return Files.writeString(
+        file(folder + "/libnccl.so.2"),
+        "\0".repeat(offset) + "NCCL version %s\0NCCL version " + release + "\0");
   }
 
   private void assertFound(Library library, int cuda, Path file, String origin) {

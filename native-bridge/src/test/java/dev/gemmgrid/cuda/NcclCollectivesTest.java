@@ -3,7 +3,6 @@ package dev.gemmgrid.cuda;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.gemmgrid.program.DeviceException;
@@ -24,7 +23,10 @@ class NcclCollectivesTest {
   @Test
   void registersEachProgramsMemory() {
     assumeFalse(Gpus.visible().isEmpty(), Gpus::whyNone);
-    assertTrue(NcclCollectives.version() >= 22203);
+    Nccl.require();
+    assertEquals(
+        Nccl.version(),
+        NcclRelease.of(Libraries.load(Library.NCCL).orElseThrow().file()).version());
     try (var device = CudaDevice.open(Gpus.visible().get(0), 1)) {
       var alone =
           NcclCollectives.connect(

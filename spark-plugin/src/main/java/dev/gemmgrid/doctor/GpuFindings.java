@@ -8,8 +8,10 @@ import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.cuda.GpuTraits;
 import dev.gemmgrid.cuda.Installation;
 import dev.gemmgrid.cuda.Library;
+import dev.gemmgrid.cuda.Toolkit;
 import dev.gemmgrid.runtime.rank.Census.Member;
 import dev.gemmgrid.runtime.rank.Census.Reply;
+import java.util.List;
 
 /** What is wrong with one executor's GPUs, driver and libraries. */
 record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) {
@@ -25,13 +27,23 @@ record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) 
   static void addAll(Fleet fleet, boolean required, FindingList findings) {
     for (Reply<Host> executor : fleet.executors()) {
       var own = new GpuFindings(fleet, executor.member(), executor.answer(), findings);
-      if (own.host.gpus().isEmpty()) {
-        own.noGpu(required);
-      } else {
+      List<Toolkit.Mismatch> mismatches = own.host.installation().mismatches();
+      mismatches.forEach(own::mismatch);
+      if (!own.host.gpus().isEmpty()) {
         own.host.installation().libraries().forEach(own::library);
         own.host.gpus().forEach(own::gpu);
+      } else if (mismatches.stream()
+          .map(Toolkit.Mismatch::cause)
+          .noneMatch(own.member.whyNoGpu()::contains)) {
+        own.noGpu(required);
       }
     }
+  }
+
+  /** Beside GPUs that work, it may be one that only drives a display. */
+  private void mismatch(Toolkit.Mismatch mismatch) {
+    findings.add(
+        host.gpus().isEmpty() ? PROBLEM : WARNING, member, mismatch.cause(), mismatch.remedy());
   }
 
   private void noGpu(boolean required) {
@@ -75,7 +87,7 @@ record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) 
       findings.add(
           PROBLEM,
           member,
-          part.library() + " cannot be used: " + part.fault(),
+          part.fault(),
           install("cuda-toolkit[cudart,cublas,nvrtc]==" + cuda + ".*"));
     } else if (fleet.usesNccl()) {
       findings.add(PROBLEM, member, part.fault(), install("nvidia-nccl-cu" + cuda));
@@ -124,7 +136,7 @@ record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) 
   }
 
   private static String install(String wheels) {
-    return "For example, run pip install '%s' in the executors' Python.".formatted(wheels);
+    return "For example, run pip install -U '%s' in the executors' Python.".formatted(wheels);
   }
 
   private static int majorOf(String version) {

@@ -12,13 +12,9 @@ final class Advice {
 
   private Advice() {}
 
-  static String of(List<Sample> samples, int version) {
+  static String of(List<Sample> samples) {
     List<String> settings = new ArrayList<>();
-    // An older NCCL takes one value for all collectives, and has a choice only in this one.
-    for (Collective collective :
-        NcclAlgorithm.namesCollectives(version)
-            ? List.of(Collective.values())
-            : List.of(Collective.ALL_REDUCE)) {
+    for (Collective collective : Collective.values()) {
       NcclAlgorithm best = NcclAlgorithm.DEFAULT;
       double toBeat =
           typicalSeconds(Findings.curve(samples, collective, best)) / WORTHWHILE_SPEED_UP;
@@ -31,7 +27,7 @@ final class Advice {
       }
       // A broadcast is always a ring, so any difference there is noise.
       if (best != NcclAlgorithm.DEFAULT && collective != Collective.BROADCAST) {
-        settings.add(best.setting(collective, version));
+        settings.add(best.setting(collective));
       }
     }
     return settings.isEmpty()

@@ -88,9 +88,7 @@ final class Findings {
           "NCCL_ALGO is set to %s, and was left alone. Unset it to compare algorithms."
               .formatted(first.usersAlgorithm()));
     } else if (compared) {
-      lines.add(
-          (shareGpu(first.seats()) ? "For this shared GPU only. " : "")
-              + Advice.of(samples, first.ncclVersion()));
+      lines.add((shareGpu(first.seats()) ? "For this shared GPU only. " : "") + Advice.of(samples));
     }
     lines.add(
         shareGpu(first.seats())

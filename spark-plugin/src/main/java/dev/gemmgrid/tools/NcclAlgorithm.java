@@ -14,30 +14,23 @@ enum NcclAlgorithm {
 
   static final String VARIABLE = "NCCL_ALGO";
 
-  /** Before it, the variable named no collective, and a ring silently stood in for all else. */
-  private static final int STRICT_VERSION = 22400;
-
   /** How many ranks of this process are connecting. All of them want the same value. */
   private static int connecting;
 
-  /** Whether it is worth asking a version of NCCL for. */
-  boolean mayRun(Collective collective, int version) {
+  /** Whether it is worth asking NCCL for. */
+  boolean mayRun(Collective collective) {
     return switch (this) {
       case DEFAULT, RING -> true;
       case TREE -> collective == Collective.ALL_REDUCE;
-      case NVLS -> collective != Collective.BROADCAST && namesCollectives(version);
+      case NVLS -> collective != Collective.BROADCAST;
     };
   }
 
-  static boolean namesCollectives(int version) {
-    return version >= STRICT_VERSION;
-  }
-
   /** The variable's value that forces it on a collective. */
-  String setting(Collective collective, int version) {
+  String setting(Collective collective) {
     // Between hosts, NVLink SHARP goes by the second name.
     String names = this == NVLS ? "nvls,nvlstree" : toString();
-    return namesCollectives(version) ? collective.toString().replace("-", "") + ":" + names : names;
+    return collective.toString().replace("-", "") + ":" + names;
   }
 
   /** Makes a communicator while the variable, which must not be set, has a value. */

@@ -38,7 +38,6 @@ final class Sweep {
    *
    * @param inHost an all-gather among the ranks of a host, if it has several
    * @param betweenHosts an all-gather of one rank a host, while all the others do the same
-   * @param ncclVersion 0 on the CPU
    * @param usersAlgorithm the NCCL_ALGO that an executor had already
    */
   record Outcome(
@@ -46,7 +45,6 @@ final class Sweep {
       List<Sample> samples,
       @Nullable Sample inHost,
       @Nullable Sample betweenHosts,
-      int ncclVersion,
       @Nullable String usersAlgorithm)
       implements Serializable {}
 
@@ -90,17 +88,15 @@ final class Sweep {
     for (Collective collective : Collective.values()) {
       samples.addAll(allSizes(collective, NcclAlgorithm.DEFAULT, standing));
     }
-    int version = 0;
     String usersAlgorithm = null;
     if (rank.device() instanceof CudaDevice device) {
-      version = NcclCollectives.version();
       usersAlgorithm = anyOf(ProcessEnvironment.get(NcclAlgorithm.VARIABLE).orElse(""));
       for (Collective collective : Collective.values()) {
         for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
           if (usersAlgorithm == null
               && algorithm != NcclAlgorithm.DEFAULT
-              && algorithm.mayRun(collective, version)) {
-            samples.addAll(forced(device, collective, algorithm, version));
+              && algorithm.mayRun(collective)) {
+            samples.addAll(forced(device, collective, algorithm));
           }
         }
       }
@@ -115,19 +111,17 @@ final class Sweep {
         samples,
         even ? link(new Group(rank.number() - place, 1, perHost)) : null,
         even ? link(new Group(place, perHost, hostCount)) : null,
-        version,
         usersAlgorithm);
   }
 
   /** The samples from a communicator of their own, or none if NCCL does not offer the algorithm. */
-  private List<Sample> forced(
-      CudaDevice device, Collective collective, NcclAlgorithm algorithm, int version) {
+  private List<Sample> forced(CudaDevice device, Collective collective, NcclAlgorithm algorithm) {
     String mine =
         rank.number() == 0 ? Base64.getEncoder().encodeToString(NcclCollectives.uniqueId()) : "";
     byte[] id = Base64.getDecoder().decode(Objects.requireNonNull(anyOf(mine)));
     Collectives own =
         NcclAlgorithm.connectWith(
-            algorithm.setting(collective, version),
+            algorithm.setting(collective),
             () ->
                 NcclCollectives.connect(
                     device, id, rank.number(), everyone.size(), terms.collectiveSms(), newWatch()));
@@ -192,7 +186,7 @@ final class Sweep {
     int repeats = (int) Math.min(iterations, Math.max(FEWEST_ITERATIONS, TRIAL_BYTES / bytes));
     double seconds =
         new Trial(collective, group, rank.number(), cells)
-            .seconds(repeats, rank.device(), collectives, newWatch());
+            .seconds(repeats, rank.device(), collectives, rank.meeting(), newWatch());
     return new Sample(collective, algorithm, group.size(), cells * Float.BYTES, seconds);
   }
 

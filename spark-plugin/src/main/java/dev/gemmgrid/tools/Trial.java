@@ -8,6 +8,7 @@ import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.Runner;
@@ -43,7 +44,8 @@ final class Trial implements Host {
   }
 
   /** The mean time of collectives that run back to back. */
-  double seconds(int iterations, Device device, Collectives collectives, Watch watch) {
+  double seconds(
+      int iterations, Device device, Collectives collectives, Meeting meeting, Watch watch) {
     Op.Collective op = collective.op(group, self, data);
     View result = collective == Collective.REDUCE_SCATTER ? op.share(self) : data;
     Indices column = Indices.range(0, 1);
@@ -58,7 +60,7 @@ final class Trial implements Host {
       recorder.add(op);
     }
     List<Timeline.Span> steps =
-        Runner.run(recorder.program(), device, collectives, this, watch).spans();
+        Runner.run(recorder.program(), device, collectives, meeting, this, watch).spans();
     return (steps.get(steps.size() - 1).end() - steps.get(steps.size() - iterations).begin())
         / iterations;
   }

@@ -4,6 +4,7 @@ import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.cuda.GpuTraits;
 import dev.gemmgrid.cuda.Installation;
 import dev.gemmgrid.cuda.Library;
+import dev.gemmgrid.cuda.Toolkit;
 import dev.gemmgrid.runtime.rank.Census;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -27,6 +28,7 @@ final class FakeExecutor {
   int peers = 1;
   long sharedBytes = 8L << 30;
   long lockableBytes = Long.MAX_VALUE;
+  List<Toolkit.Mismatch> mismatches = List.of();
   NvidiaSmi smi = NvidiaSmi.SILENT;
   List<Network.RdmaPort> ports = List.of();
   final List<Network.Interface> interfaces = new ArrayList<>();
@@ -69,7 +71,7 @@ final class FakeExecutor {
     return new Census.Reply<>(
         new Census.Member(id, host, 8, slots, addresses, whyNoGpu),
         new Host(
-            new Installation(13, hasDriver, List.copyOf(libraries.values())),
+            new Installation(13, hasDriver, List.copyOf(libraries.values()), mismatches),
             gpus,
             driver,
             smi,

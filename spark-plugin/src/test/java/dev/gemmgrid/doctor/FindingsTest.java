@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.cuda.GpuTraits;
 import dev.gemmgrid.cuda.Library;
+import dev.gemmgrid.cuda.Toolkit;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.SparkConf;
@@ -49,7 +50,7 @@ class FindingsTest {
           """
           535.54.03 | CUDA driver version is insufficient | gemmgrid-cuda12, or update the driver from 535.54.03 to 580
           470.82.01 | CUDA driver version is insufficient | Update the driver from 470.82.01 to 525
-          580.95.05 | libcublas.so.13 was not found       | pip install 'cuda-toolkit[cudart,cublas,nvrtc]==13.*'
+          580.95.05 | libcublas.so.13 was not found       | pip install -U 'cuda-toolkit[cudart,cublas,nvrtc]==13.*'
           580.95.05 | libcuda.so.1 was not found          | spark.executor.extraLibraryPath
           580.95.05 | version GLIBC_2.34 not found        | glibc 2.34
           580.95.05 | Spark assigned the GPU address 7.   | address 7. Make the discovery script
@@ -62,9 +63,18 @@ class FindingsTest {
   }
 
   @Test
+  void aGpuThatCudaCannotCompileFor() {
+    Toolkit.Mismatch old = new Toolkit(13, 0, List.of(75, 90)).mismatch("V100", 70).orElseThrow();
+    second.mismatches = List.of(old);
+    assertOnly(WARNING, "Executor 2: V100", "too old for CUDA 13.0. Use the jar gemmgrid-cuda12");
+    second.hasNoGpu(old.toString());
+    assertOnly(PROBLEM, "Executor 2: V100", "too old for CUDA 13.0. Use the jar gemmgrid-cuda12");
+  }
+
+  @Test
   void nvrtcIsMissing() {
     first.lacks(Library.NVRTC);
-    assertOnly(PROBLEM, "Executor 1: NVRTC cannot be used: libnvrtc.so.13", "pip install");
+    assertOnly(PROBLEM, "Executor 1: libnvrtc.so.13 was not found", "pip install");
   }
 
   @Test

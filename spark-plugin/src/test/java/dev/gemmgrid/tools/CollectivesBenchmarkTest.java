@@ -10,6 +10,7 @@ import dev.gemmgrid.LocalSpark;
 import dev.gemmgrid.cpu.CpuDevice;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Group;
+import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
@@ -58,7 +59,8 @@ class CollectivesBenchmarkTest {
     var watch = new Watch(Duration.ofMinutes(1), () -> {});
     var failure =
         assertThrows(
-            GemmGridException.class, () -> trial.seconds(1, new CpuDevice(1), new Idle(), watch));
+            GemmGridException.class,
+            () -> trial.seconds(1, new CpuDevice(1), new Idle(), Meeting.ALONE, watch));
     assertTrue(String.valueOf(failure.getMessage()).contains("of 64 bytes gave a wrong value"));
   }
 
@@ -80,12 +82,11 @@ class CollectivesBenchmarkTest {
       samples.add(new Sample(collective, NcclAlgorithm.DEFAULT, 4, 1024, 1));
       samples.add(new Sample(collective, NcclAlgorithm.RING, 4, 1024, 0.98));
     }
-    assertTrue(Advice.of(samples, 22803).contains("leave NCCL_ALGO unset"));
+    assertTrue(Advice.of(samples).contains("leave NCCL_ALGO unset"));
     samples.add(new Sample(Collective.ALL_REDUCE, NcclAlgorithm.TREE, 4, 1024, 0.8));
-    assertTrue(Advice.of(samples, 22203).endsWith("NCCL_ALGO=tree'"));
+    assertTrue(Advice.of(samples).endsWith("NCCL_ALGO=allreduce:tree'"));
     samples.add(new Sample(Collective.ALL_GATHER, NcclAlgorithm.NVLS, 4, 1024, 0.8));
-    assertTrue(
-        Advice.of(samples, 22803).endsWith("NCCL_ALGO=allreduce:tree;allgather:nvls,nvlstree'"));
+    assertTrue(Advice.of(samples).endsWith("NCCL_ALGO=allreduce:tree;allgather:nvls,nvlstree'"));
   }
 
   @Test

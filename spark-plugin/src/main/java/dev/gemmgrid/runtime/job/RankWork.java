@@ -78,7 +78,8 @@ final class RankWork implements Host {
           .forEach(result -> writers.put(result.id(), writer(result, recording)));
       rank.watch().progress();
       Timeline timeline =
-          Runner.run(program, rank.device(), rank.collectives(), this, rank.watch());
+          Runner.run(
+              program, rank.device(), rank.collectives(), rank.meeting(), this, rank.watch());
       checkFiles();
       List<Entry> entries = new ArrayList<>();
       writers.values().forEach(writer -> entries.add(new Entry(Channel.HANDLES, writer.finish())));

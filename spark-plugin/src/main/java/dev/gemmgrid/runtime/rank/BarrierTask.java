@@ -85,7 +85,8 @@ final class BarrierTask {
     Watch watch = supervision.watch;
     Seat seat = verdict.seats().get(verdict.rank());
     boolean alone = verdict.seats().size() == 1;
-    try (LocalDevice local = LocalDevice.take(seat, watch)) {
+    try (var attendance = new Attendance(gang, verdict);
+        LocalDevice local = LocalDevice.take(seat, watch)) {
       try {
         if (verdict.bootstrap()) {
           local.dropCommunicator();
@@ -103,6 +104,7 @@ final class BarrierTask {
                     device,
                     local.residents(),
                     collectives,
+                    attendance.meeting(),
                     watch));
       } catch (Throwable failure) {
         watch.fail(failure);

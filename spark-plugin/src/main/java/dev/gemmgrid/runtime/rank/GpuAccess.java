@@ -26,15 +26,7 @@ record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) impleme
     if (shared != null) {
       return List.of(shared);
     }
-    List<Gpu> visible = Gpus.visible();
-    if (addresses.isEmpty() || visible.isEmpty()) {
-      return visible;
-    }
-    String mask = System.getenv("CUDA_VISIBLE_DEVICES");
-    return addresses.stream()
-        .map(address -> Gpus.resolve(address, visible, mask))
-        .distinct()
-        .toList();
+    return addresses.isEmpty() ? Gpus.visible() : Gpus.at(addresses);
   }
 
   List<Gpu> ofThisExecutor() {

@@ -46,7 +46,8 @@ final class LocalDevice implements AutoCloseable {
         new TimerTask() {
           @Override
           public void run() {
-            if (lock.tryLock()) {
+            // To free memory on an idle GPU could hold up the collectives of the others.
+            if (!Attendance.anyOpen() && lock.tryLock()) {
               try {
                 sweep();
               } finally {

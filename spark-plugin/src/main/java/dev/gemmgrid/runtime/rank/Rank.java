@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
+import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.program.Watch;
 import java.util.List;
 import org.apache.spark.TaskContext;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param seats of all ranks; in ordinary tasks, those that were planned
  * @param seat where this task really is
  * @param collectives null for a rank on its own
+ * @param meeting of the ranks in this executor, for each program that is given collectives
  */
 public record Rank(
     TaskContext task,
@@ -22,4 +24,5 @@ public record Rank(
     Device device,
     Residents residents,
     @Nullable Collectives collectives,
+    Meeting meeting,
     Watch watch) {}

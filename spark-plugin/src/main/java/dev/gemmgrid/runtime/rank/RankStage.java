@@ -4,6 +4,7 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.cuda.Gpus;
 import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Failures;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
@@ -196,6 +197,7 @@ public final class RankStage {
                     supervision.tripwire.on(local.device(spec.cpuThreads)),
                     local.residents(),
                     null,
+                    Meeting.ALONE,
                     supervision.watch));
           }
         });
