@@ -1,6 +1,7 @@
 package dev.gemmgrid.cli;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.MatrixFiles;
 import java.io.File;
 import java.util.regex.Pattern;
 
@@ -21,6 +22,9 @@ final class LocalFiles {
     }
     File file = new File(path);
     if (!file.exists()) {
+      if (MatrixFiles.isPattern(path)) {
+        return;
+      }
       throw new GemmGridException("Cannot read " + path + ": there is no such file.");
     }
     if (!file.isDirectory()) {

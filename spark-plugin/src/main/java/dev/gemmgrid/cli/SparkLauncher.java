@@ -26,6 +26,8 @@ record SparkLauncher(
               + "|local-cluster\\[\\s*[1-9]\\d*(\\s*,\\s*[1-9]\\d*){2}\\s*]"
               + "|spark://[^,]+:\\d{1,5}(,[^,]+:\\d{1,5})*");
   private static final Pattern RANKS = Pattern.compile("(\\d{1,3})(?:x(\\d{1,2}))?");
+  private static final String DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension";
+  private static final String DELTA_CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog";
   private static final int CONNECT_MILLIS = 5_000;
 
   /** Whether spark-submit started this JVM. It passes on its settings as system properties. */
@@ -72,6 +74,12 @@ record SparkLauncher(
     }
     if (!option(conf, "backend").equals("cpu")) {
       append(conf, "spark.plugins", GemmGridPlugin.class.getName());
+    }
+    // Delta reads no table without these two.
+    if (Main.class.getResource("/" + DELTA_EXTENSION.replace('.', '/') + ".class") != null
+        && !conf.get("spark.sql.extensions", "").contains(DELTA_EXTENSION)) {
+      append(conf, "spark.sql.extensions", DELTA_EXTENSION);
+      conf.setIfMissing("spark.sql.catalog.spark_catalog", DELTA_CATALOG);
     }
     return conf;
   }

@@ -7,8 +7,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -20,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param missing the number for a missing value; null if that is an error
  * @param names of all the file's columns; empty without a header
  * @param idsInferred whether no option named the id column
+ * @param preamble the cells of the titles and the header
+ * @param isLast whether no file of the same table follows
  * @param quotedBreaks whether the head has rows with line breaks inside quotes
  */
 record CsvFile(
@@ -33,6 +33,8 @@ record CsvFile(
     boolean wholeIds,
     boolean idsInferred,
     List<Integer> valueColumns,
+    List<List<String>> preamble,
+    boolean isLast,
     long bodyOffset,
     boolean quotedBreaks,
     String description)
@@ -45,7 +47,8 @@ record CsvFile(
     TextFile file = TextFile.open(location, options.encoding());
     CsvHead head = new CsvHead(file, options.skipLines().orElse(0));
     Delimiter delimiter = delimiter(head, format, options);
-    CsvOutline outline = new CsvOutline(location, options, delimiter, head.lines(delimiter));
+    List<CsvLine> lines = head.lines(delimiter);
+    CsvOutline outline = new CsvOutline(location, options, delimiter, lines);
     List<CsvLine> body = outline.body();
     if (format == FileFormat.TSV
         && delimiter.equals(Delimiter.COMMA)
@@ -63,6 +66,13 @@ record CsvFile(
     checkNames(location, outline.top(), names, valueColumns);
     DecimalMark decimal =
         options.decimal().orElseGet(() -> head.inferDecimal(delimiter, body, valueColumns));
+    List<CsvLine> preamble =
+        lines.stream()
+            .filter(line -> line.offset() < body.get(0).offset() && line.filled() > 0)
+            .toList();
+    // Empty lines at the top or below a header may be rows, but not those below a title.
+    boolean followsTitle = names.isEmpty() && !preamble.isEmpty();
+    int skipped = preamble.isEmpty() ? options.skipLines().orElse(0) : outline.top().number() - 1;
 
     List<String> description = new ArrayList<>();
     description.add(file.describe(format));
@@ -70,8 +80,8 @@ record CsvFile(
     if (decimal.symbol() == ',') {
       description.add("decimal comma");
     }
-    if (outline.top().number() > 1) {
-      description.add(Words.count(outline.top().number() - 1, "line") + " skipped at the top");
+    if (skipped > 0) {
+      description.add(Words.count(skipped, "line") + " skipped at the top");
     }
     description.add(names.isEmpty() ? "no header" : "header");
     description.add(chooser.describe(idColumn, valueColumns));
@@ -89,36 +99,93 @@ record CsvFile(
         idColumn != ColumnChooser.NO_IDS && !options.textIds() && areWhole(body, idColumn),
         options.idColumn().isEmpty(),
         valueColumns,
-        body.get(0).offset(),
-        body.stream().anyMatch(line -> line.lastNumber() > line.number()),
+        preamble.stream().map(CsvLine::texts).toList(),
+        /* isLast= */ true,
+        followsTitle ? body.get(0).offset() : offsetPast(head, preamble),
+        hasQuotedBreaks(body),
         String.join(", ", description));
   }
 
-  MatrixInput input(SparkSession session) throws IOException {
+  /** Several files are one table, in the layout of the largest. */
+  static MatrixInput open(SparkSession session, Listing.Files listing, ReadOptions options)
+      throws IOException {
+    List<InputFile> files = listing.files();
+    CsvFile model = open(listing.largest().location(), listing.format(), options);
+    InputFile last = files.get(files.size() - 1);
+    List<CsvFile> tables =
+        files.size() == 1
+            ? List.of(model)
+            : Parallel.map(
+                files, file -> model.sibling(file.location(), options, file.equals(last)));
     // Most mistakes show in the first row, and then need no job to fail.
-    try (RowReader first = new CsvRows(this, Splits.whole(bodyOffset), 0)) {
+    try (RowReader first = new CsvRows(tables.get(0), Splits.whole(tables.get(0).bodyOffset), 0)) {
       first.next();
     }
-    Splits splits = quotedBreaks ? Splits.whole(bodyOffset) : Splits.of(session, file, bodyOffset);
-    StructType schema =
-        hasIds()
-            ? DenseRow.schema(
-                DataTypes.DoubleType, wholeIds ? DataTypes.LongType : DataTypes.StringType)
-            : DenseRow.schema(DataTypes.DoubleType);
-    Dataset<Row> data =
-        Scan.dataFrame(
-            session,
-            file.location(),
-            splits.count(),
-            schema,
-            split -> new CsvRows(this, splits, split));
+    long bytes = listing.bytes();
+    List<Scan.Part> parts = new ArrayList<>();
+    for (int index = 0; index < files.size(); index++) {
+      CsvFile table = tables.get(index);
+      Splits splits =
+          table.quotedBreaks
+              ? Splits.whole(table.bodyOffset)
+              : Splits.of(session, table.file, table.bodyOffset, bytes);
+      parts.add(
+          new Scan.Part(
+              files.get(index), splits.count(), split -> new CsvRows(table, splits, split)));
+    }
     return new MatrixInput.Rows(
-        data,
-        hasIds() ? DenseRow.ID : null,
+        Scan.dataFrame(session, parts, model.schema()),
+        model.hasIds() ? DenseRow.ID : null,
         List.of(DenseRow.VALUES),
-        columnLabels(),
+        model.columnLabels(),
         false,
+        model.description + listing.describeOrder(),
+        files);
+  }
+
+  /** Another file of the same table, which must start with the same titles and header. */
+  private CsvFile sibling(Location other, ReadOptions options, boolean last) throws IOException {
+    TextFile text = TextFile.open(other, options.encoding());
+    CsvHead head = new CsvHead(text, options.skipLines().orElse(0));
+    List<CsvLine> lines = head.lines(delimiter);
+    List<CsvLine> top =
+        lines.stream().filter(line -> line.filled() > 0).limit(preamble.size()).toList();
+    if (!lines.isEmpty() && !top.stream().map(CsvLine::texts).toList().equals(preamble)) {
+      throw other.error(
+          "it does not start as %s does, with %s. Files that are read together need the same header, and titles that differ need the read option skip-lines."
+              .formatted(file.location().name(), Words.quote(preamble.get(preamble.size() - 1))));
+    }
+    return new CsvFile(
+        text,
+        delimiter,
+        decimal,
+        missing,
+        width,
+        names,
+        idColumn,
+        wholeIds,
+        idsInferred,
+        valueColumns,
+        preamble,
+        last,
+        offsetPast(head, top),
+        hasQuotedBreaks(lines),
         description);
+  }
+
+  private StructType schema() {
+    return hasIds()
+        ? DenseRow.schema(
+            DataTypes.DoubleType, wholeIds ? DataTypes.LongType : DataTypes.StringType)
+        : DenseRow.schema(DataTypes.DoubleType);
+  }
+
+  private static long offsetPast(CsvHead head, List<CsvLine> lines) {
+    return lines.isEmpty() ? head.offset() : lines.get(lines.size() - 1).end();
+  }
+
+  private static boolean hasQuotedBreaks(List<CsvLine> lines) {
+    return lines.stream().anyMatch(line -> line.lastNumber() > line.number());
   }
 
   boolean hasIds() {

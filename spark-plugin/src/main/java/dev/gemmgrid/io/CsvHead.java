@@ -46,6 +46,11 @@ final class CsvHead {
     }
   }
 
+  /** Past the lines that were to be skipped. */
+  long offset() {
+    return offset;
+  }
+
   /** The last lines that hold a number: they are the least likely to be titles. */
   static List<CsvLine> typical(List<CsvLine> lines) {
     List<CsvLine> numeric = lines.stream().filter(line -> line.has(Kind.NUMBER)).toList();
@@ -131,7 +136,7 @@ final class CsvHead {
         }
         List<Cell> cells = cells(scanner, reader);
         if (!cells.isEmpty()) {
-          lines.add(new CsvLine(first, number, reader.offset(), cells));
+          lines.add(new CsvLine(first, number, reader.offset(), reader.nextOffset(), cells));
         }
       }
     }

@@ -10,8 +10,9 @@ import java.util.regex.Pattern;
  *
  * @param number from 1
  * @param lastNumber greater than {@code number} if there are line breaks inside quotes
+ * @param end the offset of the next line
  */
-record CsvLine(int number, int lastNumber, long offset, List<Cell> cells) {
+record CsvLine(int number, int lastNumber, long offset, long end, List<Cell> cells) {
   private static final Set<String> MISSING_MARKS =
       Set.of("", "na", "n/a", "#n/a", "<na>", "null", "none");
 

@@ -49,12 +49,33 @@ final class CsvRows implements RowReader {
 
   @Override
   public @Nullable InternalRow next() throws IOException {
-    do {
-      if (!lines.next()) {
-        checkLastRow();
-        return null;
+    while (lines.next()) {
+      int emptyCells = emptyCells(lines);
+      if (emptyCells < 0) {
+        return filledRow();
       }
-    } while (isPadding());
+      // A blank line is all that a missing value leaves of a row with one column.
+      if (emptyCells >= places.length || places.length == 1) {
+        Double missing = table.missing();
+        if (missing != null) {
+          return emptyCells == 0 ? rowOf(missing) : filledRow();
+        }
+        if (!table.hasIds()) {
+          requirePadding();
+          break;
+        }
+      }
+    }
+    checkLastRow();
+    return null;
+  }
+
+  private InternalRow rowOf(double value) {
+    row.values().setDouble(0, value);
+    return row.row();
+  }
+
+  private InternalRow filledRow() throws IOException {
     rowOffset = lines.offset();
     for (int breaks = 0; !parseLine(); breaks++) {
       if (!alone) {
@@ -91,19 +112,33 @@ final class CsvRows implements RowReader {
     }
   }
 
-  /** Whether the line is blank, or has only delimiters while empty cells mean nothing. */
-  private boolean isPadding() {
-    int first = lines.firstSymbol();
+  /** How many cells a line has if all are empty, and otherwise -1. */
+  private int emptyCells(LineReader line) {
+    int first = line.firstSymbol();
     if (first >= 0 && first != table.delimiter().symbol()) {
-      return false;
+      return -1;
     }
     int size = 0;
-    for (cells.reset(lines); cells.next(); size++) {
+    for (cells.reset(line); cells.next(); size++) {
       if (!cells.isEmpty()) {
-        return false;
+        return -1;
       }
     }
-    return table.missing() == null || size < Math.max(2, places.length);
+    return size;
+  }
+
+  /** Spreadsheets and editors leave empty lines below a table. One above a row may be a row. */
+  private void requirePadding() throws IOException {
+    boolean padding = table.isLast();
+    try (LineReader later = table.file().lines(lines.nextOffset(), TextFile.END)) {
+      while (padding && later.next()) {
+        padding = emptyCells(later) >= 0;
+      }
+    }
+    if (!padding) {
+      throw lines.error(
+          "the line has no values. Give the read option missing=nan or missing=zero if it is a row, and otherwise remove it.");
+    }
   }
 
   /** Fills the row, or returns false if the line ends inside quotes. */

@@ -32,6 +32,16 @@ record Location(String name, Path path, HadoopSettings settings) implements Seri
     }
   }
 
+  /** Another path on the same file system. */
+  Location at(Path other) {
+    return new Location(nameOf(other), other, settings);
+  }
+
+  /** A path that the user did not write, for messages. */
+  static String nameOf(Path path) {
+    return path.toString().replaceFirst("^file:", "");
+  }
+
   Configuration configuration() {
     return settings.get();
   }
@@ -48,6 +58,11 @@ record Location(String name, Path path, HadoopSettings settings) implements Seri
 
   FSDataInputStream open() throws IOException {
     return fileSystem().open(path);
+  }
+
+  /** After a write, as Spark's own writers do. Cached DataFrames would keep the old rows. */
+  void refreshCaches(SparkSession session) {
+    session.catalog().refreshByPath(path.toString());
   }
 
   /** An error about the file's content. */

@@ -40,6 +40,7 @@ public final class MatchFiles {
                     new SingleFile(target, staging.folder()));
         staging.publish(whole, overwrite);
       }
+      target.refreshCaches(matches.sparkSession());
     } catch (IOException e) {
       throw target.cannotWrite(e);
     }

@@ -1,13 +1,17 @@
 package dev.gemmgrid.io;
 
 import dev.gemmgrid.GemmGridException;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructField;
 
 /** Reads and writes matrix files on any Hadoop file system. The extension chooses the format. */
 public final class MatrixFiles {
@@ -24,16 +28,18 @@ public final class MatrixFiles {
     ReadOptions given = new ReadOptions(path, options);
     Location location = Location.of(session, path);
     try {
-      FileFormat format = inputFormat(location);
-      return switch (format) {
-        case MATRIX_MARKET -> MatrixMarketFile.open(location, given).input(session);
-        case CSV, TSV, TEXT -> CsvFile.open(location, format, given).input(session);
-        case NPY -> NpyFile.open(location, given).input(session);
-        case PARQUET -> ParquetFile.open(session, location, given);
-      };
+      Listing listing = Lister.list(session, location);
+      return listing instanceof Listing.Files files
+          ? open(session, files, given)
+          : openTable(session, location, ((Listing.Managed) listing).format(), given);
     } catch (IOException e) {
       throw location.cannotRead(e);
     }
+  }
+
+  /** Whether a path that does not exist is a glob. */
+  public static boolean isPattern(String path) {
+    return path.matches("(?s).*([*?]|\\[.+]|\\{.+}).*");
   }
 
   /** Fails if {@link #write} would refuse the path, so that no work is spent first. */
@@ -67,36 +73,59 @@ public final class MatrixFiles {
             };
         staging.publish(whole, overwrite);
       }
+      target.refreshCaches(matrix.session());
     } catch (IOException e) {
       throw target.cannotWrite(e);
     }
   }
 
-  static FileFormat inputFormat(Location location) throws IOException {
-    if (!location.fileSystem().exists(location.path())) {
-      throw new FileNotFoundException("there is no such file.");
+  private static MatrixInput open(SparkSession session, Listing.Files files, ReadOptions options)
+      throws IOException {
+    if (files.format() != FileFormat.PARQUET
+        && !files.partitionColumns().isEmpty()
+        && options.columns().isEmpty()) {
+      throw files
+          .location()
+          .error(
+              "only Parquet takes columns from partition folders, such as %s here. Do without them by a glob of the files or the read option columns, or use Spark's reader and fromRows."
+                  .formatted(Words.quote(files.partitionColumns())));
     }
-    FileFormat format = FileFormat.of(location.path().getName()).orElse(null);
-    if (isFolder(location, location.path())) {
-      if (format != null && format != FileFormat.PARQUET) {
-        throw new IOException("it is a folder, and only Parquet is read from folders.");
-      }
-      return FileFormat.PARQUET;
-    }
-    if (format == null) {
-      throw new IOException("its format is unknown. " + FileFormat.ADVICE);
-    }
-    return format;
+    return switch (files.format()) {
+      case MATRIX_MARKET -> MatrixMarketFile.open(session, files, options);
+      case CSV, TSV, TEXT -> CsvFile.open(session, files, options);
+      case NPY -> NpyFile.open(session, files, options);
+      case PARQUET -> ParquetFile.open(session, files, options);
+    };
+  }
+
+  private static MatrixInput openTable(
+      SparkSession session, Location folder, TableFormat format, ReadOptions options)
+      throws IOException {
+    Dataset<Row> table = format.load(session, folder);
+    // Hudi adds columns of its own to every table.
+    List<StructField> fields =
+        Stream.of(table.schema().fields())
+            .filter(field -> !field.name().startsWith("_hoodie_"))
+            .toList();
+    TableColumns columns = TableColumns.choose(folder, options, fields, List.of());
+    columns.checkTypes();
+    return columns.input(table, null, format.title() + ", " + columns.description(), List.of());
   }
 
   /** The format to write, if the path can take it. */
   static FileFormat outputFormat(Location target, boolean overwrite) throws IOException {
     Path path = target.path();
+    if (isFolder(target, path)) {
+      var root = FolderTree.Entry.of(target.fileSystem(), path);
+      refuse(FolderTree.untilTable(target.fileSystem(), List.of(root)).table());
+    }
     FileFormat format =
         FileFormat.of(path.getName())
             .orElseThrow(() -> new IOException("its format is unknown. " + FileFormat.ADVICE));
     FileSystem files = target.fileSystem();
-    if (format != FileFormat.PARQUET && isFolder(target, path)) {
+    if (format == FileFormat.PARQUET) {
+      refuse(TableFormat.around(files, List.of(path)));
+    } else if (isFolder(target, path)) {
       throw new IOException("it is a folder.");
     }
     if (!overwrite && files.exists(path)) {
@@ -107,6 +136,14 @@ public final class MatrixFiles {
       throw new IOException("there is no folder " + path.getParent().toUri().getPath() + ".");
     }
     return format;
+  }
+
+  private static void refuse(Optional<TableFormat.Table> table) throws IOException {
+    if (table.isPresent()) {
+      throw new IOException(
+          "that would damage %s. Write elsewhere, or write toRows() in the table's own format."
+              .formatted(table.get()));
+    }
   }
 
   private static boolean isFolder(Location location, Path path) throws IOException {

@@ -10,6 +10,9 @@ public sealed interface MatrixInput {
   /** How the file is read, in a few words: format, header, delimiter, ids. */
   String description();
 
+  /** As they were when they were opened. None for a table whose format keeps its own versions. */
+  List<InputFile> files();
+
   /**
    * One row of the DataFrame for each row of the matrix.
    *
@@ -24,10 +27,12 @@ public sealed interface MatrixInput {
       List<String> valueColumns,
       @Nullable List<String> columnNames,
       boolean transposed,
-      String description)
+      String description,
+      List<InputFile> files)
       implements MatrixInput {}
 
   /** Columns {@code row}, {@code col} (longs from 0) and {@code value}; repeats are summed. */
-  record Entries(Dataset<Row> data, long numRows, long numCols, String description)
+  record Entries(
+      Dataset<Row> data, long numRows, long numCols, String description, List<InputFile> files)
       implements MatrixInput {}
 }

@@ -26,22 +26,29 @@ record MatrixMarketFile(TextFile file, MatrixMarketHeader header) implements Ser
     return new MatrixMarketFile(file, header);
   }
 
-  MatrixInput input(SparkSession session) {
-    Splits splits = Splits.of(session, file, header.bodyOffset());
+  static MatrixInput open(SparkSession session, Listing.Files listing, ReadOptions options)
+      throws IOException {
+    if (listing.files().size() > 1) {
+      throw listing.location().error("it holds several Matrix Market files. Name one of them.");
+    }
+    InputFile only = listing.files().get(0);
+    return open(only.location(), options).input(session, only);
+  }
+
+  private MatrixInput input(SparkSession session, InputFile source) {
+    Splits splits = Splits.of(session, file, header.bodyOffset(), file.length());
     long[] linesBefore = linesBefore(session, splits);
     StructType schema =
         byColumns() ? DenseRow.schema(DataTypes.DoubleType) : MatrixMarketEntries.SCHEMA;
+    Scan.Opener opener =
+        split -> reader(splits.start(split), linesBefore[split], linesBefore[split + 1]);
     Dataset<Row> data =
-        Scan.dataFrame(
-            session,
-            file.location(),
-            splits.count(),
-            schema,
-            split -> reader(splits.start(split), linesBefore[split], linesBefore[split + 1]));
+        Scan.dataFrame(session, List.of(new Scan.Part(source, splits.count(), opener)), schema);
+    List<InputFile> files = List.of(source);
     String description = file.describe(FileFormat.MATRIX_MARKET) + ", " + header.description();
     return byColumns()
-        ? new MatrixInput.Rows(data, null, List.of(DenseRow.VALUES), null, true, description)
-        : new MatrixInput.Entries(data, header.numRows(), header.numCols(), description);
+        ? new MatrixInput.Rows(data, null, List.of(DenseRow.VALUES), null, true, description, files)
+        : new MatrixInput.Entries(data, header.numRows(), header.numCols(), description, files);
   }
 
   /** Reads the data lines from number {@code first}, the next at {@code offset}, to {@code end}. */

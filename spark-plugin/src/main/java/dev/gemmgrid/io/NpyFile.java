@@ -7,11 +7,10 @@ import java.io.Serializable;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.apache.hadoop.fs.FSDataInputStream;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
@@ -47,18 +46,56 @@ record NpyFile(Location location, NpyHeader header) implements Serializable {
     return file;
   }
 
-  MatrixInput input(SparkSession session) {
-    Splits splits = Splits.of(session, 0, vectorCount(), vectorBytes());
-    Dataset<Row> data =
-        Scan.dataFrame(
-            session,
-            location,
-            splits.count(),
-            DenseRow.schema(header.type().sparkType()),
-            split -> reader(splits.start(split), splits.end(split)));
-    String description = "NumPy, " + contents() + (header.fortranOrder() ? ", Fortran order" : "");
+  /** Several files are stacked, each below the one before. */
+  static MatrixInput open(SparkSession session, Listing.Files listing, ReadOptions options)
+      throws IOException {
+    List<InputFile> files = listing.files();
+    List<NpyFile> arrays = Parallel.map(files, file -> open(file.location(), options));
+    NpyFile first = arrays.get(0);
+    long bytes = listing.bytes();
+    List<Scan.Part> parts = new ArrayList<>();
+    for (int index = 0; index < files.size(); index++) {
+      NpyFile array = arrays.get(index);
+      if (index > 0 && !array.fitsBelow(first)) {
+        throw listing
+            .location()
+            .error(
+                "%s (%s) cannot be stacked below %s (%s). The arrays must be in C order, and agree in their type and their number of columns."
+                    .formatted(
+                        array.location.name(),
+                        array.describe(),
+                        first.location.name(),
+                        first.describe()));
+      }
+      Splits splits = Splits.of(session, 0, array.vectorCount(), array.vectorBytes(), bytes);
+      parts.add(
+          new Scan.Part(
+              files.get(index),
+              splits.count(),
+              split -> array.reader(splits.start(split), splits.end(split))));
+    }
     return new MatrixInput.Rows(
-        data, null, List.of(DenseRow.VALUES), null, header.fortranOrder(), description);
+        Scan.dataFrame(session, parts, DenseRow.schema(first.header.type().sparkType())),
+        null,
+        List.of(DenseRow.VALUES),
+        null,
+        first.header.fortranOrder(),
+        "NumPy, "
+            + first.describe()
+            + (files.size() > 1 ? " in the first file" : "")
+            + listing.describeOrder(),
+        files);
+  }
+
+  private boolean fitsBelow(NpyFile above) {
+    return !header.fortranOrder()
+        && !above.header.fortranOrder()
+        && header.numCols() == above.header.numCols()
+        && header.type() == above.header.type();
+  }
+
+  private String describe() {
+    return contents() + (header.fortranOrder() ? ", Fortran order" : "");
   }
 
   /** Reads the vectors from {@code first} to before {@code end}. */

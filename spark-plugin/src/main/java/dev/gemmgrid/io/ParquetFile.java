@@ -1,16 +1,13 @@
 package dev.gemmgrid.io;
 
-import static org.apache.spark.sql.functions.array;
 import static org.apache.spark.sql.functions.col;
-import static org.apache.spark.sql.functions.expr;
 
-import dev.gemmgrid.GemmGridException;
 import java.io.IOException;
-import java.util.HashMap;
+import java.net.URI;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.Path;
@@ -22,106 +19,109 @@ import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.types.ArrayType;
-import org.apache.spark.sql.types.BooleanType;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.Metadata;
-import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.UserDefinedType;
-import org.jspecify.annotations.Nullable;
+import org.apache.spark.sql.types.StructType;
 
-/** Opens a Parquet file, or a folder of them, with Spark's reader. */
+/** Opens a Parquet file, or several as one table, with Spark's reader. */
 final class ParquetFile {
-  /** The key, in an array column's metadata, of the labels of its elements. */
-  static final String LABELS = "gemmgrid.columns";
-
   private static final String VECTORIZED = "spark.sql.parquet.enableVectorizedReader";
-  private static final String POSITION = "gemmgrid_position";
-  private static final List<DataType> NARROW_TYPES =
-      List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType);
 
   private ParquetFile() {}
 
-  static MatrixInput open(SparkSession session, Location location, ReadOptions options)
+  static MatrixInput open(SparkSession session, Listing.Files listing, ReadOptions options)
       throws IOException {
-    options.allowOnly(FileFormat.PARQUET, "id-column", "columns", "missing");
-    ParquetFooter footer = ParquetFooter.read(location);
-    Dataset<Row> table = load(session, location, footer);
-    List<StructField> fields = List.of(table.schema().fields());
-    List<String> names = List.of(table.columns());
-    ColumnChooser chooser = new ColumnChooser(location, options, names.size(), names);
-    int idColumn = chooser.idColumn(() -> inferIds(location, options, fields, footer));
-    List<Integer> chosen = chooser.valueColumns(idColumn);
-    List<StructField> values = chosen.stream().map(fields::get).toList();
-    checkTypes(location, values);
-    values.forEach(field -> checkReadable(session, location, footer, field.name()));
-    Double missing = options.missing().orElse(null);
-    if (missing == null) {
-      checkNoNulls(location, values, footer);
+    Location location = listing.location();
+    ParquetSchema schema = ParquetSchema.read(listing, session.sessionState().conf());
+    ParquetFooter footer = schema.footer();
+    Dataset<Row> table = load(session, listing, schema);
+    TableColumns columns =
+        TableColumns.choose(location, options, fields(table, schema), footer.indexColumns());
+    for (String name : columns.names()) {
+      String obstacle = schema.obstacles().get(name);
+      if (obstacle != null) {
+        throw location.error(obstacle);
+      }
+      checkReadable(session, location, footer, name);
+    }
+    columns.checkTypes();
+    if (options.missing().isEmpty()) {
+      checkNoNulls(location, columns.values(), footer);
     }
 
-    String description = "Parquet, " + chooser.describe(idColumn, chosen);
-    List<Path> files = idColumn == ColumnChooser.NO_IDS ? RowNumbers.files(table) : List.of();
+    String description = "Parquet, " + columns.description();
     ParquetFooter.Range range = footer.range();
-    String id = null;
-    if (idColumn != ColumnChooser.NO_IDS) {
-      id = names.get(idColumn);
-      if (options.textIds() || NARROW_TYPES.contains(fields.get(idColumn).dataType())) {
-        table = table.withColumn(id, column(id).cast(options.textIds() ? "string" : "long"));
-      }
-    } else if (files.size() > 1) {
-      id = POSITION;
-      table = table.withColumn(id, RowNumbers.of(table, location, files));
+    Column rowNumbers = null;
+    if (columns.ids() == null && listing.files().size() > 1) {
+      rowNumbers = RowNumbers.of(listing.files(), schema.rowCounts());
       description += ", rows in the order of the files' names";
-    } else if (range != null && options.idColumn().isEmpty()) {
-      id = POSITION;
-      Column number = col("_metadata.row_index");
-      table = table.withColumn(id, number.multiply(range.step()).plus(range.start()));
+    } else if (columns.ids() == null && range != null && options.idColumn().isEmpty()) {
+      rowNumbers = col("_metadata.row_index").multiply(range.step()).plus(range.start());
       description = description.replace("no ids", "ids from pandas' range index");
     }
-
-    table = withNumbers(table, values, missing);
-    List<String> valueNames = values.stream().map(StructField::name).toList();
-    if (!isVector(values.get(0)) && ColumnChooser.arePositions(valueNames)) {
-      Column row = array(valueNames.stream().map(ParquetFile::column).toArray(Column[]::new));
-      table = table.withColumn(valueNames.get(0), row);
-      valueNames = valueNames.subList(0, 1);
-    }
-    return new MatrixInput.Rows(table, id, valueNames, labels(values.get(0)), false, description);
+    return columns.input(table, rowNumbers, description, listing.files());
   }
 
-  /** Of an array column's elements, if it has any. */
-  static @Nullable List<String> labels(StructField values) {
-    Metadata metadata = values.metadata();
-    return metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
+  /** For paths that are known to exist. It skips no file, whatever the session's settings say. */
+  static DataFrameReader reader(SparkSession session) {
+    return session
+        .read()
+        .option("__globPaths__", false)
+        .option("ignoreCorruptFiles", false)
+        .option("ignoreMissingFiles", false);
   }
 
-  private static Dataset<Row> load(SparkSession session, Location location, ParquetFooter footer) {
-    String path = location.path().toString();
+  /** The files that Spark has listed for a DataFrame. */
+  static Set<Path> pathsOf(Dataset<Row> table) {
+    return Stream.of(table.inputFiles())
+        .map(uri -> new Path(URI.create(uri)))
+        .collect(Collectors.toSet());
+  }
+
+  /** With the columns that can be read, and those of the partitions. */
+  private static Dataset<Row> load(
+      SparkSession session, Listing.Files listing, ParquetSchema schema) throws IOException {
+    StructField[] readable =
+        schema.fields().stream()
+            .filter(field -> !schema.obstacles().containsKey(field.name()))
+            .toArray(StructField[]::new);
+    Dataset<Row> table;
     try {
-      SQLConf settings = session.sessionState().conf();
-      Dataset<Row> table = reader(session).schema(footer.schema(settings)).parquet(path);
-      boolean hasVector = Stream.of(table.schema().fields()).anyMatch(ParquetFile::isVector);
-      if ((hasVector && !settings.isParquetSchemaMergingEnabled())
-          || table.inputFiles().length == 1) {
-        return table;
-      }
-      // One footer lacks a feature that only other files have. A file that is damaged fails later,
-      // when it is read.
-      DataFrameReader all =
-          reader(session).option("mergeSchema", true).option("ignoreCorruptFiles", true);
-      return reader(session).schema(all.parquet(path).schema()).parquet(path);
+      table =
+          reader(session)
+              .option("recursiveFileLookup", listing.nested())
+              .schema(new StructType(readable))
+              .parquet(listing.roots().stream().map(Path::toString).toArray(String[]::new));
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
-      throw new GemmGridException("Cannot read %s: %s".formatted(location.name(), reason(e)), e);
+      String reason = String.valueOf(ExceptionUtils.getRootCause(e).getMessage());
+      throw new IOException(reason.lines().findFirst().orElse(""), e);
+    }
+    requireSameFiles(listing, pathsOf(table));
+    return table;
+  }
+
+  /** Spark lists the files again, later and by rules of its own. */
+  private static void requireSameFiles(Listing.Files listing, Set<Path> sparks) {
+    for (InputFile file : listing.files()) {
+      if (!sparks.contains(file.path())) {
+        throw listing
+            .location()
+            .error(
+                "Spark's reader does not list %s. If the folder is being written, wait for that to end; otherwise move the file away."
+                    .formatted(file.location().name()));
+      }
     }
   }
 
-  private static DataFrameReader reader(SparkSession session) {
-    // The path is known to exist, so brackets and stars in it are no pattern.
-    return session.read().option("__globPaths__", false);
+  /** Columns that cannot be read keep their places, since options may count them. */
+  private static List<StructField> fields(Dataset<Row> table, ParquetSchema schema) {
+    List<StructField> fields = new ArrayList<>(List.of(table.schema().fields()));
+    for (int place = 0; place < schema.fields().size(); place++) {
+      StructField field = schema.fields().get(place);
+      if (schema.obstacles().containsKey(field.name())) {
+        fields.add(Math.min(place, fields.size()), field);
+      }
+    }
+    return fields;
   }
 
   /** Spark's own errors for these name no cause. */
@@ -147,61 +147,6 @@ final class ParquetFile {
     }
   }
 
-  private static String reason(Exception failure) {
-    String reason =
-        String.valueOf(ExceptionUtils.getRootCause(failure).getMessage())
-            .lines()
-            .findFirst()
-            .orElse("");
-    return reason.contains("Parquet type")
-        ? reason
-            + " Spark has no such type. In pandas, convert half floats with astype(\"float32\"), and times with to_parquet(coerce_timestamps=\"us\")."
-        : reason;
-  }
-
-  static int inferIds(
-      Location location, ReadOptions options, List<StructField> fields, ParquetFooter footer) {
-    List<Integer> index =
-        IntStream.range(0, fields.size())
-            .filter(column -> footer.indexColumns().contains(fields.get(column).name()))
-            .boxed()
-            .toList();
-    if (index.size() > 1) {
-      throw location.error(
-          "its pandas index has the columns %s. Choose with the read options id-column and columns."
-              .formatted(Words.quote(footer.indexColumns())));
-    }
-    if (index.size() == 1) {
-      return index.get(0);
-    }
-    if (fields.size() == 2 && isVector(fields.get(0)) != isVector(fields.get(1))) {
-      int other = isVector(fields.get(0)) ? 1 : 0;
-      DataType type = fields.get(other).dataType();
-      // Fractions beside a vector are a target to learn, unless they are called ids.
-      boolean fractions = type.equals(DataTypes.DoubleType) || type.equals(DataTypes.FloatType);
-      boolean named = ColumnChooser.suggestsIds(fields.get(other).name());
-      return named || (!fractions && options.columns().isEmpty()) ? other : ColumnChooser.NO_IDS;
-    }
-    boolean textFirst = fields.size() > 1 && fields.get(0).dataType().equals(DataTypes.StringType);
-    return textFirst ? 0 : ColumnChooser.NO_IDS;
-  }
-
-  private static void checkTypes(Location location, List<StructField> values) {
-    if (values.size() == 1 && isVector(values.get(0))) {
-      return;
-    }
-    for (StructField field : values) {
-      if (!(field.dataType() instanceof NumericType || field.dataType() instanceof BooleanType)) {
-        throw location.error(
-            "the values must be one array or vector column, or numeric columns, but among %s the column %s is %s. Choose with the read options id-column and columns."
-                .formatted(
-                    Words.quote(values.stream().map(StructField::name).toList()),
-                    Words.quote(field.name()),
-                    field.dataType().simpleString()));
-      }
-    }
-  }
-
   /** Pandas writes each NaN as a null. */
   private static void checkNoNulls(
       Location location, List<StructField> values, ParquetFooter footer) {
@@ -215,46 +160,5 @@ final class ParquetFile {
                 .formatted(Words.quote(field.name())));
       }
     }
-  }
-
-  /** Makes numbers of the values' booleans, and of their nulls if a number is given for those. */
-  private static Dataset<Row> withNumbers(
-      Dataset<Row> table, List<StructField> values, @Nullable Double missing) {
-    Map<String, Column> changed = new HashMap<>();
-    for (StructField field : values) {
-      String name = quoted(field.name());
-      DataType type = field.dataType();
-      if (type instanceof ArrayType array) {
-        number("x", array.elementType(), missing)
-            .ifPresent(
-                x -> changed.put(field.name(), expr("transform(%s, x -> %s)".formatted(name, x))));
-      } else {
-        number(name, type, missing).ifPresent(x -> changed.put(field.name(), expr(x)));
-      }
-    }
-    return changed.isEmpty() ? table : table.withColumns(changed);
-  }
-
-  /** SQL for a cell as a number, unless it needs no change. */
-  private static Optional<String> number(String cell, DataType type, @Nullable Double missing) {
-    if (!(type instanceof BooleanType || (type instanceof NumericType && missing != null))) {
-      return Optional.empty();
-    }
-    String cast = type.equals(DataTypes.FloatType) ? "float" : "double";
-    String number = "%s(%s)".formatted(cast, cell);
-    return Optional.of(
-        missing == null ? number : "coalesce(%s, %s('%s'))".formatted(number, cast, missing));
-  }
-
-  private static boolean isVector(StructField field) {
-    return field.dataType() instanceof ArrayType || field.dataType() instanceof UserDefinedType;
-  }
-
-  private static Column column(String name) {
-    return col(quoted(name));
-  }
-
-  private static String quoted(String name) {
-    return '`' + name.replace("`", "``") + '`';
   }
 }

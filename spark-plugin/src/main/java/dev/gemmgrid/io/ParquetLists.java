@@ -1,11 +1,8 @@
 package dev.gemmgrid.io;
 
 import java.io.IOException;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
-import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.ArrayType;
@@ -22,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param columnNames labels for the elements; null for positions
  */
 public record ParquetLists(
-    List<FileStatus> files,
+    List<InputFile> files,
     HadoopSettings settings,
     StructField ids,
     String valueColumn,
@@ -46,54 +43,41 @@ public record ParquetLists(
       return null;
     }
     try {
-      List<FileStatus> files = files(location);
-      return files.stream().mapToLong(FileStatus::getLen).sum() > tooFewBytes
-          ? of(location, files, settings)
+      return Lister.list(session, location) instanceof Listing.Files listing
+              && listing.format() == FileFormat.PARQUET
+              && listing.partitionColumns().isEmpty()
+              && listing.bytes() > tooFewBytes
+          ? of(listing, settings)
           : null;
     } catch (Exception unusual) { // Spark throws checked exceptions that it does not declare.
       return null; // MatrixFiles.open will name it.
     }
   }
 
-  /** None if there are folders too, which may be partitions, or the log of a table or a stream. */
-  private static List<FileStatus> files(Location location) throws IOException {
-    if (MatrixFiles.inputFormat(location) != FileFormat.PARQUET) {
-      return List.of();
-    }
-    FileStatus[] all = location.fileSystem().listStatus(location.path());
-    return Stream.of(all).anyMatch(FileStatus::isDirectory)
-        ? List.of()
-        : Stream.of(all)
-            .filter(file -> ParquetFooter.isData(file.getPath()) && file.getLen() > 0)
-            .filter(file -> !file.getPath().getName().endsWith("._COPYING_"))
-            .sorted(Comparator.comparing(FileStatus::getPath))
-            .toList();
-  }
-
-  private static @Nullable ParquetLists of(
-      Location location, List<FileStatus> files, SQLConf settings) throws IOException {
-    ParquetFooter footer =
-        ParquetFooter.read(
-            location, files.stream().max(Comparator.comparingLong(FileStatus::getLen)).get());
-    List<StructField> fields = List.of(footer.schema(settings).fields());
+  private static @Nullable ParquetLists of(Listing.Files listing, SQLConf settings)
+      throws IOException {
+    Location location = listing.location();
+    ParquetSchema schema = ParquetSchema.read(listing, settings);
     var options = new ReadOptions(location.name(), Map.of());
-    int id = ParquetFile.inferIds(location, options, fields, footer);
-    if (fields.size() != 2
-        || id == ColumnChooser.NO_IDS
-        || !ID_TYPES.contains(fields.get(id).dataType())
-        || !(fields.get(1 - id).dataType() instanceof ArrayType lists)
+    var columns =
+        TableColumns.choose(location, options, schema.fields(), schema.footer().indexColumns());
+    StructField ids = columns.ids();
+    StructField values = columns.values().get(0);
+    if (schema.fields().size() != 2
+        || !schema.obstacles().isEmpty()
+        || ids == null
+        || !ID_TYPES.contains(ids.dataType())
+        || !(values.dataType() instanceof ArrayType lists)
         || !VALUE_TYPES.contains(lists.elementType())) {
       return null;
     }
-    List<String> names = fields.stream().map(StructField::name).toList();
-    var chooser = new ColumnChooser(location, options, names.size(), names);
     return new ParquetLists(
-        files,
+        listing.files(),
         location.settings(),
-        fields.get(id),
-        names.get(1 - id),
+        ids,
+        values.name(),
         lists.elementType().equals(DataTypes.FloatType),
-        ParquetFile.labels(fields.get(1 - id)),
-        "Parquet, " + chooser.describe(id, List.of(1 - id)));
+        TableColumns.labels(values),
+        "Parquet, " + columns.description());
   }
 }

@@ -20,7 +20,7 @@ final class ParquetWriter {
     MetadataBuilder metadata = new MetadataBuilder();
     List<String> labels = matrix.columnLabels();
     if (labels != null) {
-      metadata.putStringArray(ParquetFile.LABELS, labels.toArray(String[]::new));
+      metadata.putStringArray(TableColumns.LABELS, labels.toArray(String[]::new));
     }
     Dataset<Row> rows =
         matrix

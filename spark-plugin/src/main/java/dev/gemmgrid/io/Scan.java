@@ -4,6 +4,7 @@ import dev.gemmgrid.compat.SparkCompat;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Iterator;
+import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
@@ -17,7 +18,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the splits of a file into the partitions of a DataFrame, in the file's order. */
+/** Turns the splits of files into the partitions of a DataFrame, in their order. */
 final class Scan {
   private Scan() {}
 
@@ -26,9 +27,18 @@ final class Scan {
     RowReader open(int split) throws IOException;
   }
 
-  static Dataset<Row> dataFrame(
-      SparkSession session, Location file, int splits, StructType schema, Opener opener) {
-    JavaRDD<InternalRow> rows = tasks(session, splits).flatMap(split -> rows(file, opener, split));
+  /** A file, and how many splits it has. */
+  record Part(InputFile file, int splits, Opener opener) implements Serializable {}
+
+  private record Split(Part part, int number) implements Serializable {}
+
+  static Dataset<Row> dataFrame(SparkSession session, List<Part> parts, StructType schema) {
+    List<Split> splits =
+        parts.stream()
+            .flatMap(part -> IntStream.range(0, part.splits).mapToObj(i -> new Split(part, i)))
+            .toList();
+    JavaRDD<InternalRow> rows =
+        tasks(session, splits.size()).flatMap(index -> rows(splits.get(index)));
     return SparkCompat.dataFrame(session, rows.rdd(), schema);
   }
 
@@ -36,6 +46,12 @@ final class Scan {
   static JavaRDD<Integer> tasks(SparkSession session, int count) {
     return JavaSparkContext.fromSparkContext(session.sparkContext())
         .parallelize(IntStream.range(0, count).boxed().toList(), count);
+  }
+
+  private static Iterator<InternalRow> rows(Split split) {
+    InputFile file = split.part.file;
+    return InputFile.guard(
+        () -> rows(file.location(), split.part.opener, split.number), List.of(file));
   }
 
   private static Iterator<InternalRow> rows(Location file, Opener opener, int split) {

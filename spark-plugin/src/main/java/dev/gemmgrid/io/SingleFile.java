@@ -86,17 +86,11 @@ record SingleFile(Location target, Path folder) implements Serializable {
     return task.taskAttemptId();
   }
 
-  /** Never creates the folder, so that a late task cannot bring it back after a failure. */
+  /** A late task must not bring the folder back. Many file systems lack createNonRecursive. */
   private OutputStream create(long attempt) throws IOException {
     FileSystem files = target.fileSystem();
-    Path path = fileOf(attempt);
-    return files.createNonRecursive(
-        path,
-        true,
-        1 << 16,
-        files.getDefaultReplication(path),
-        files.getDefaultBlockSize(path),
-        null);
+    files.getFileStatus(folder);
+    return files.create(fileOf(attempt), true, 1 << 16);
   }
 
   private Path fileOf(long attempt) {

@@ -12,18 +12,22 @@ record Splits(long first, long step, int count) implements Serializable {
     return new Splits(first, 0, 1);
   }
 
-  /** Pieces that keep all cores busy, of a range whose items have {@code itemBytes} each. */
-  static Splits of(SparkSession session, long first, long end, long itemBytes) {
+  /**
+   * Pieces that keep all cores busy, of a range whose items have {@code itemBytes} each.
+   *
+   * @param allBytes the size of all the files that are read together
+   */
+  static Splits of(SparkSession session, long first, long end, long itemBytes, long allBytes) {
     long items = Math.max(1, end - first);
     long cores = session.sparkContext().defaultParallelism();
     long maxBytes = session.sessionState().conf().filesMaxPartitionBytes();
-    long bytes = Math.min(maxBytes, Math.max(MIN_BYTES, ceilDiv(items * itemBytes, cores)));
+    long bytes = Math.min(maxBytes, Math.max(MIN_BYTES, ceilDiv(allBytes, cores)));
     long step = Math.max(ceilDiv(bytes, itemBytes), ceilDiv(items, MAX_COUNT));
     return new Splits(first, step, (int) ceilDiv(items, step));
   }
 
-  static Splits of(SparkSession session, TextFile file, long first) {
-    return file.splittable() ? of(session, first, file.length(), 1) : whole(first);
+  static Splits of(SparkSession session, TextFile file, long first, long allBytes) {
+    return file.splittable() ? of(session, first, file.length(), 1, allBytes) : whole(first);
   }
 
   long start(int split) {

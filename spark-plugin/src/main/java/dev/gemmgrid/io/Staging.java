@@ -42,17 +42,11 @@ final class Staging implements Closeable {
       rename(whole, path);
     } else if (!overwrite) {
       throw new IOException("it was created by someone else in the meantime.");
-    } else if (!replaceAtOnce(whole)) {
-      // Outside the staging folder, so that it survives even if it cannot be moved back.
-      Path old = folder.suffix("-old");
-      rename(path, old);
-      try {
-        rename(whole, path);
-      } catch (IOException e) {
-        rename(old, path);
-        throw e;
+    } else {
+      Permissions.copy(files, path, whole);
+      if (!replaceAtOnce(whole)) {
+        replaceInSteps(whole);
       }
-      files.delete(old, true);
     }
     // The checksum that Hadoop kept for an earlier file would make it reject this one.
     Path checksum = new Path(null, null, "./." + path.getName() + ".crc");
@@ -83,6 +77,20 @@ final class Staging implements Closeable {
         && files.getFileStatus(whole).isFile()
         && files.getFileStatus(path).isFile()
         && files.rename(whole, path);
+  }
+
+  private void replaceInSteps(Path whole) throws IOException {
+    // Outside the staging folder, so that it survives even if it cannot be moved back.
+    Path old = folder.suffix("-old");
+    rename(path, old);
+    try {
+      rename(whole, path);
+    } catch (IOException e) {
+      files.delete(path, true); // An object store moves a file at a time, and may have moved some.
+      rename(old, path);
+      throw e;
+    }
+    files.delete(old, true);
   }
 
   private void rename(Path from, Path to) throws IOException {

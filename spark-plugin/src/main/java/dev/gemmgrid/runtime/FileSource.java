@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.InputFile;
 import dev.gemmgrid.io.MatrixFiles;
 import dev.gemmgrid.io.MatrixInput;
 import dev.gemmgrid.io.ParquetLists;
@@ -47,9 +48,15 @@ final class FileSource implements Source {
     return input;
   }
 
+  /** Those whose headers have been read, as for a description, perhaps long ago. */
+  private synchronized List<InputFile> openedFiles() {
+    return input == null ? List.of() : input.files();
+  }
+
   private synchronized Source sourceOf(MatrixInput.Rows rows) {
     if (rowSource == null) {
       RowSource source = RowSource.of(rows.data(), rows.idColumn(), rows.valueColumns());
+      source.requireUnchanged(rows.files());
       var plain = new Source.Rows(session, rows.description(), source);
       rowSource = Rapids.isLoaded(session.sparkContext().conf()) ? new RapidsSource(plain) : plain;
     }
@@ -58,6 +65,7 @@ final class FileSource implements Source {
 
   @Override
   public PackInput open() {
+    InputFile.requireUnchanged(openedFiles());
     SparkContext context = session.sparkContext();
     ParquetLists found =
         options.isEmpty() && !Rapids.isLoaded(context.conf())

@@ -27,6 +27,8 @@ class CsvFileTest extends FileTestBase {
   private static final String BARE = "1.5 -2 / 3 4";
   private static final String NAMED = "[a, b] " + BARE;
   private static final String LABELLED = "[a, b] x: 1.5 -2 / y: 3 4";
+  private static final String NO_VALUES =
+      "the line has no values. Give the read option missing=nan or missing=zero if it is a row, and otherwise remove it.";
 
   static Stream<Arguments> readable() {
     return Stream.of(
@@ -34,7 +36,13 @@ class CsvFileTest extends FileTestBase {
         arguments("\ufeff1.5,-2\r\n3,4\r\n\r\n", "", BARE),
         arguments("1.5,-2\r3,4\r", "", BARE),
         arguments("\n 1.5 , -2 \n  \n\"3\",\"4\"\n", "", BARE),
-        arguments("1.5,-2,\n,,\n3,4,\n", "", BARE),
+        arguments("1.5,-2,\n3,4,\n,,\n", "", BARE),
+        arguments(",a,b\nx,1.5,-2\n,,\ny,3,4\n", "", LABELLED),
+        arguments("1\n\n3\n", "missing=nan", "1 / NaN / 3"),
+        arguments("\n2\n \n", "missing=nan", "NaN / 2 / NaN"),
+        arguments("x\r\n\r\n2\r\n\"\"\r\n", "missing=zero", "[x] 0 / 2 / 0"),
+        arguments("# note\n\n1\n2\n\n\n", "", "1 / 2"),
+        arguments(",\n\n1,2\n", "missing=nan", "NaN NaN / 1 2"),
         arguments("1,5;-2\n3;4\n", "", BARE),
         arguments("1.5;-2\n3;4\n", "", BARE),
         arguments("1,5\t-2\n3\t4\n", "", BARE),
@@ -96,6 +104,10 @@ class CsvFileTest extends FileTestBase {
   static Stream<Arguments> unreadable() {
     return Stream.of(
         arguments("", "", ": it has no rows."),
+        arguments("1\n\n3\n", "", ", line 2: " + NO_VALUES),
+        arguments("x\n\n3\n", "", ", line 2: " + NO_VALUES),
+        arguments("a,b\n1,2\n,\n3,4\n", "", ", line 3: " + NO_VALUES),
+        arguments(",\n3,4\n", "", ", line 1: " + NO_VALUES),
         arguments(
             "a,b\n",
             "",
@@ -238,6 +250,14 @@ class CsvFileTest extends FileTestBase {
     CsvFile table = open(save("t.csv", content), "");
     for (int step = 1; step < content.length(); step++) {
       assertEquals("[a, b] x: 1 2 / y,: 3 4 / z: 5 6 / w: 7 8", contents(table, step));
+    }
+  }
+
+  @Test
+  void theEmptyLinesOfOneColumnAreRowsInEverySplit() throws IOException {
+    CsvFile table = open(save("t.csv", "x\n\n1\r\n\r\n\n2\n\n"), "missing=nan");
+    for (int step = 1; step < 14; step++) {
+      assertEquals("[x] NaN / 1 / NaN / NaN / 2 / NaN", contents(table, step));
     }
   }
 

@@ -20,6 +20,7 @@ import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -67,6 +68,18 @@ abstract class FileTestBase {
       Files.copy(in, folder.resolve(file));
     }
     return path(file);
+  }
+
+  /** Writes a query's rows as one Parquet file, and makes its folders. */
+  void parquet(String name, String query) throws IOException {
+    Path scratch = folder.resolve("scratch");
+    SPARK.sql(query).coalesce(1).write().parquet(scratch.toString());
+    try (Stream<Path> files = Files.list(scratch)) {
+      Path part = files.filter(file -> file.toString().endsWith(".parquet")).findAny().get();
+      Files.createDirectories(folder.resolve(name).getParent());
+      Files.move(part, folder.resolve(name));
+    }
+    FileUtils.deleteDirectory(scratch.toFile());
   }
 
   /** Everything under the folder, hidden files included. */

@@ -62,8 +62,9 @@ class NpyFileTest extends FileTestBase {
   void fortranOrderGivesColumns() throws IOException {
     NpyFile file = open(npy("|u1", "True", "(3, 2)", "010203040506"));
     assertEquals(List.of("1 2 3", "4 5 6"), vectors(file, 0, TextFile.END));
-    assertTrue(((MatrixInput.Rows) file.input(SPARK)).transposed());
-    assertEquals("NumPy, 3 x 2 uint8, Fortran order", file.input(SPARK).description());
+    var input = (MatrixInput.Rows) MatrixFiles.open(SPARK, path("x.npy"), Map.of());
+    assertTrue(input.transposed());
+    assertEquals("NumPy, 3 x 2 uint8, Fortran order", input.description());
   }
 
   @Test

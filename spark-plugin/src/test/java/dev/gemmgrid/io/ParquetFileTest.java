@@ -143,13 +143,28 @@ class ParquetFileTest extends FileTestBase {
   }
 
   @Test
-  void aColumnThatOnlySomeFilesHaveIsNotDropped() throws IOException {
-    SPARK.sql("select 1d a").write().parquet(path("set/part=0"));
-    SPARK.sql("select 2d a, 3d b").write().parquet(path("set/part=1"));
-    Files.createFile(folder.resolve("set/part=1/unfinished"));
-    assertEquals(
-        "The row with id 0 of the matrix has a null in column \"b\".",
-        errorOf(GridMatrix.read(SPARK, path("set"))::numRows));
+  void columnsThatAreNotAskedForCannotStopARead() throws IOException {
+    MessageType schema =
+        MessageTypeParser.parseMessageType(
+            """
+            message m {
+              required int64 time (TIMESTAMP(NANOS,true)); required int64 id;
+              required fixed_len_byte_array(2) half (FLOAT16); required double v;
+              required int32 twin; required int32 TWIN;
+            }""");
+    try (var writer =
+        ExampleParquetWriter.builder(new Path(path("t.parquet"))).withType(schema).build()) {
+      Group row = new SimpleGroup(schema).append("time", 1L).append("id", 7L).append("half", "ab");
+      writer.write(row.append("v", 2.5).append("twin", 1).append("TWIN", 2));
+    }
+    GridMatrix file = GridMatrix.read(SPARK, path("t.parquet")).option("id-column", "id");
+    for (String column : List.of("v", "3")) {
+      assertEquals(List.of(7L), file.option("columns", column).rowIds());
+      assertArrayEquals(new double[][] {{2.5}}, file.option("columns", column).toLocal());
+    }
+    String error = errorOf(file.option("columns", "half")::numRows);
+    assertTrue(error.startsWith("t.parquet: the column \"half\" is stored as"), error);
+    assertTrue(errorOf(file.option("columns", "twin")::numRows).contains("differ only in case"));
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.InputFile;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.parquet.QueryRows;
@@ -31,6 +32,7 @@ public final class RowSource {
   private final ElementType type;
   private final @Nullable DataType idType;
   private final @Nullable Axis cols;
+  private List<InputFile> files = List.of();
 
   private RowSource(
       Dataset<Row> data,
@@ -98,6 +100,11 @@ public final class RowSource {
     return type == ElementType.FP32 ? DataTypes.FloatType : DataTypes.DoubleType;
   }
 
+  /** Makes the tasks that scan these files fail if one has changed. */
+  public void requireUnchanged(List<InputFile> scanned) {
+    files = scanned;
+  }
+
   /**
    * Plans the query, which may run its shuffles.
    *
@@ -107,8 +114,11 @@ public final class RowSource {
     QueryRows.Rows opened = rows.open(copyPages, mostCopiedBytes);
     Supplier<RDD<InternalRow>> copied = opened.fallback();
     Supplier<PackInput> fallback =
-        copied == null ? null : () -> new PackInput(copied.get(), format, type, idType, cols);
-    return new PackInput(opened.rows(), fallback, format, type, idType, cols);
+        copied == null
+            ? null
+            : () -> new PackInput(InputFile.guard(copied.get(), files), format, type, idType, cols);
+    return new PackInput(
+        InputFile.guard(opened.rows(), files), fallback, format, type, idType, cols);
   }
 
   /** The same rows, from Spark RAPIDS. */

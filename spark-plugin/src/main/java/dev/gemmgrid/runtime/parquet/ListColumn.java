@@ -69,6 +69,8 @@ record ListColumn(int presentLevel, List<Chunk> chunks) {
       footer = reader.getFooter();
     } catch (ParquetCryptoRuntimeException e) {
       throw new NotCopyableException(ENCRYPTED);
+    } catch (SecurityException denied) {
+      throw denied;
     } catch (RuntimeException e) {
       throw new DamageException(NO_FOOTER, e);
     } catch (IOException e) {

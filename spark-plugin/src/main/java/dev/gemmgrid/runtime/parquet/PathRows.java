@@ -1,11 +1,11 @@
 package dev.gemmgrid.runtime.parquet;
 
 import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.io.InputFile;
 import dev.gemmgrid.io.ParquetLists;
 import dev.gemmgrid.program.ElementType;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.Partition;
 import org.apache.spark.SparkContext;
 import org.apache.spark.paths.SparkPath;
@@ -33,17 +33,17 @@ public final class PathRows {
   }
 
   /** About one a core, since each is done in little more than the time that it takes to start. */
-  private static Partition[] partitions(List<FileStatus> files, int cores) {
-    long even = files.stream().mapToLong(FileStatus::getLen).sum() / cores;
+  private static Partition[] partitions(List<InputFile> files, int cores) {
+    long even = files.stream().mapToLong(InputFile::bytes).sum() / cores;
     long target = Math.max(SMALLEST_PARTITION_BYTES, Math.min(LARGEST_PARTITION_BYTES, even));
     List<Partition> partitions = new ArrayList<>();
     List<PartitionedFile> splits = new ArrayList<>();
     long bytes = 0;
-    for (FileStatus file : files) {
-      int parts = (int) Math.max(1, Math.round((double) file.getLen() / target));
+    for (InputFile file : files) {
+      int parts = (int) Math.max(1, Math.round((double) file.bytes() / target));
       for (int part = 0; part < parts; part++) {
-        long start = Sizes.shareStart(file.getLen(), part, parts);
-        long length = Sizes.shareStart(file.getLen(), part + 1L, parts) - start;
+        long start = Sizes.shareStart(file.bytes(), part, parts);
+        long length = Sizes.shareStart(file.bytes(), part + 1L, parts) - start;
         if (!splits.isEmpty() && bytes + length / 2 > target) {
           partitions.add(partition(partitions.size(), splits));
           splits.clear();
@@ -61,15 +61,15 @@ public final class PathRows {
     return new FilePartition(number, splits.toArray(PartitionedFile[]::new));
   }
 
-  private static PartitionedFile split(FileStatus file, long start, long length) {
+  private static PartitionedFile split(InputFile file, long start, long length) {
     return new PartitionedFile(
         InternalRow.empty(),
-        SparkPath.fromFileStatus(file),
+        SparkPath.fromPath(file.path()),
         start,
         length,
         new String[0],
-        file.getModificationTime(),
-        file.getLen(),
+        /* modificationTime= */ 0,
+        file.bytes(),
         Map$.MODULE$.empty());
   }
 }

@@ -46,20 +46,27 @@ final class SplitReader {
       try {
         return copy();
       } catch (NotCopyableException obstacle) {
-        job.outcomes.add(split, obstacle.getMessage());
-        rest = IdSource.read(job.scan, split, task);
-        for (long skipped = 0; skipped < copied && rest.hasNext(); skipped++) {
-          rest.next();
-        }
+        rest = handOver(String.valueOf(obstacle.getMessage()));
       } catch (DamageException | EOFException | ChecksumException damage) {
         throw new GemmGridException(
             "%s is damaged or truncated: %s.".formatted(split.toPath(), damage.getMessage()),
             damage);
-      } catch (IOException e) {
-        throw new UncheckedIOException("Cannot read " + split.toPath(), e); // Worth a retry.
+      } catch (IOException | SecurityException e) {
+        // Spark's reader may have credentials that Hadoop's API lacks, or else says what is wrong.
+        rest = handOver("direct access to a file failed (" + e.getClass().getSimpleName() + ")");
       }
     }
     return rest.hasNext() ? rest.next() : null;
+  }
+
+  /** Spark's reader, past the rows that have been copied. */
+  private Iterator<InternalRow> handOver(String obstacle) {
+    job.outcomes.add(split, obstacle);
+    Iterator<InternalRow> rows = IdSource.read(job.scan, split, task);
+    for (long skipped = 0; skipped < copied && rows.hasNext(); skipped++) {
+      rows.next();
+    }
+    return rows;
   }
 
   private @Nullable InternalRow copy() throws IOException {
