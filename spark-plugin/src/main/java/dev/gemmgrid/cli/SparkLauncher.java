@@ -28,6 +28,7 @@ record SparkLauncher(
   private static final Pattern RANKS = Pattern.compile("(\\d{1,3})(?:x(\\d{1,2}))?");
   private static final String DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension";
   private static final String DELTA_CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog";
+  private static final String ICEBERG_CATALOG = "org.apache.iceberg.spark.SparkCatalog";
   private static final int CONNECT_MILLIS = 5_000;
 
   /** Whether spark-submit started this JVM. It passes on its settings as system properties. */
@@ -75,13 +76,28 @@ record SparkLauncher(
     if (!option(conf, "backend").equals("cpu")) {
       append(conf, "spark.plugins", GemmGridPlugin.class.getName());
     }
-    // Delta reads no table without these two.
-    if (Main.class.getResource("/" + DELTA_EXTENSION.replace('.', '/') + ".class") != null
+    prepareTableFormats(conf);
+    return conf;
+  }
+
+  /** What Delta and Iceberg need to read a table by its path, if their jars have been added. */
+  private static void prepareTableFormats(SparkConf conf) {
+    if (isPresent(DELTA_EXTENSION)
         && !conf.get("spark.sql.extensions", "").contains(DELTA_EXTENSION)) {
       append(conf, "spark.sql.extensions", DELTA_EXTENSION);
       conf.setIfMissing("spark.sql.catalog.spark_catalog", DELTA_CATALOG);
     }
-    return conf;
+    if (isPresent(ICEBERG_CATALOG)) {
+      // Iceberg's default needs Hive, which the embedded Spark lacks. The warehouse is never used.
+      String catalog = "spark.sql.catalog.default_iceberg";
+      conf.setIfMissing(catalog, ICEBERG_CATALOG);
+      conf.setIfMissing(catalog + ".type", "hadoop");
+      conf.setIfMissing(catalog + ".warehouse", System.getProperty("java.io.tmpdir"));
+    }
+  }
+
+  private static boolean isPresent(String className) {
+    return Main.class.getResource("/" + className.replace('.', '/') + ".class") != null;
   }
 
   private String option(SparkConf conf, String key) {

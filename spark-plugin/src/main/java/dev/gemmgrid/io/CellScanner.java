@@ -4,13 +4,20 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.nio.charset.CharsetDecoder;
+import java.util.regex.Pattern;
 
 /** Steps through the cells of a line. Blanks around a cell are dropped, and quotes are undone. */
 final class CellScanner {
   /** How many line breaks a record may have inside quotes before a quote counts as stray. */
   static final int MAX_QUOTED_BREAKS = 100;
 
+  /** Inside quotes, Spark's writer puts a backslash before a quote or a backslash. */
+  private static final Pattern SPARK_PART = Pattern.compile("part-\\d+-.*[-.]c\\d{3,}\\..*");
+
+  private static final Pattern ESCAPE = Pattern.compile("(?:\\\\|\"(?=\"))([\"\\\\])");
+
   private final byte delimiter;
+  private final boolean backslashEscapes;
   private final boolean blankSeparated;
   private final Charset charset;
   private final CharsetDecoder strictDecoder;
@@ -23,10 +30,11 @@ final class CellScanner {
   private boolean quoted;
   private boolean unclosed;
 
-  CellScanner(Delimiter delimiter, Charset charset) {
+  CellScanner(Delimiter delimiter, TextFile file) {
     this.delimiter = (byte) delimiter.symbol();
     this.blankSeparated = delimiter.equals(Delimiter.BLANKS);
-    this.charset = charset;
+    this.backslashEscapes = SPARK_PART.matcher(file.location().path().getName()).matches();
+    this.charset = file.charset();
     this.strictDecoder = charset.newDecoder();
   }
 
@@ -102,13 +110,18 @@ final class CellScanner {
   }
 
   private String unescape(String text) {
-    return quoted ? text.replace("\"\"", "\"") : text;
+    if (!quoted) {
+      return text;
+    }
+    return backslashEscapes ? ESCAPE.matcher(text).replaceAll("$1") : text.replace("\"\"", "\"");
   }
 
   private int pastClosingQuote() {
     int index = at + 1;
     while (index < lineEnd) {
-      if (bytes[index++] == '"') {
+      if (backslashEscapes && bytes[index] == '\\') {
+        index += 2;
+      } else if (bytes[index++] == '"') {
         if (index == lineEnd || bytes[index] != '"') {
           return index;
         }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param names of all the file's columns; empty without a header
  * @param idsInferred whether no option named the id column
  * @param preamble the cells of the titles and the header
- * @param isLast whether no file of the same table follows
+ * @param standsAlone whether the file was named by itself, and not found in a folder or by a glob
  * @param quotedBreaks whether the head has rows with line breaks inside quotes
  */
 record CsvFile(
@@ -34,7 +34,7 @@ record CsvFile(
     boolean idsInferred,
     List<Integer> valueColumns,
     List<List<String>> preamble,
-    boolean isLast,
+    boolean standsAlone,
     long bodyOffset,
     boolean quotedBreaks,
     String description)
@@ -100,7 +100,7 @@ record CsvFile(
         options.idColumn().isEmpty(),
         valueColumns,
         preamble.stream().map(CsvLine::texts).toList(),
-        /* isLast= */ true,
+        /* standsAlone= */ true,
         followsTitle ? body.get(0).offset() : offsetPast(head, preamble),
         hasQuotedBreaks(body),
         String.join(", ", description));
@@ -111,12 +111,10 @@ record CsvFile(
       throws IOException {
     List<InputFile> files = listing.files();
     CsvFile model = open(listing.largest().location(), listing.format(), options);
-    InputFile last = files.get(files.size() - 1);
     List<CsvFile> tables =
-        files.size() == 1
+        files.get(0).path().equals(listing.location().path())
             ? List.of(model)
-            : Parallel.map(
-                files, file -> model.sibling(file.location(), options, file.equals(last)));
+            : Parallel.map(files, file -> model.part(file.location(), options));
     // Most mistakes show in the first row, and then need no job to fail.
     try (RowReader first = new CsvRows(tables.get(0), Splits.whole(tables.get(0).bodyOffset), 0)) {
       first.next();
@@ -143,8 +141,8 @@ record CsvFile(
         files);
   }
 
-  /** Another file of the same table, which must start with the same titles and header. */
-  private CsvFile sibling(Location other, ReadOptions options, boolean last) throws IOException {
+  /** One file of a table in this layout, which must start with the same titles and header. */
+  private CsvFile part(Location other, ReadOptions options) throws IOException {
     TextFile text = TextFile.open(other, options.encoding());
     CsvHead head = new CsvHead(text, options.skipLines().orElse(0));
     List<CsvLine> lines = head.lines(delimiter);
@@ -167,7 +165,7 @@ record CsvFile(
         idsInferred,
         valueColumns,
         preamble,
-        last,
+        /* standsAlone= */ false,
         offsetPast(head, top),
         hasQuotedBreaks(lines),
         description);

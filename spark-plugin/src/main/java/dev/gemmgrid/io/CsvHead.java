@@ -123,7 +123,7 @@ final class CsvHead {
   /** The lines that are not blank. */
   List<CsvLine> lines(Delimiter delimiter) throws IOException {
     List<CsvLine> lines = new ArrayList<>();
-    CellScanner scanner = new CellScanner(delimiter, file.charset());
+    CellScanner scanner = new CellScanner(delimiter, file);
     try (LineReader reader = file.lines(offset, end)) {
       int number = skipped;
       while (reader.next()) {

@@ -36,7 +36,7 @@ final class CsvRows implements RowReader {
     this.table = table;
     this.alone = splits.count() == 1;
     this.numbersEndThemselves = table.decimal().symbol() != table.delimiter().symbol();
-    this.cells = new CellScanner(table.delimiter(), table.file().charset());
+    this.cells = new CellScanner(table.delimiter(), table.file());
     this.numbers = new NumberParser(table.decimal().symbol());
     this.row = new DenseRow(table.valueColumns().size(), DataTypes.DoubleType);
     this.places = new int[table.width()];
@@ -127,9 +127,9 @@ final class CsvRows implements RowReader {
     return size;
   }
 
-  /** Spreadsheets and editors leave empty lines below a table. One above a row may be a row. */
+  /** Spreadsheets and editors leave empty lines at a file's end. Any other may be a row. */
   private void requirePadding() throws IOException {
-    boolean padding = table.isLast();
+    boolean padding = table.standsAlone();
     try (LineReader later = table.file().lines(lines.nextOffset(), TextFile.END)) {
       while (padding && later.next()) {
         padding = emptyCells(later) >= 0;

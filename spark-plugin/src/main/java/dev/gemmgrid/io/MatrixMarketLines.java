@@ -19,7 +19,7 @@ final class MatrixMarketLines implements Closeable {
     this.file = file;
     this.header = header;
     this.consumed = consumed;
-    this.cells = new CellScanner(Delimiter.BLANKS, file.charset());
+    this.cells = new CellScanner(Delimiter.BLANKS, file);
     this.lines = file.lines(offset, TextFile.END);
   }
 

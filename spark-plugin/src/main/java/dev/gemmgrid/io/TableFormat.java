@@ -80,7 +80,8 @@ enum TableFormat {
     try {
       return ParquetFile.reader(session).format(source).load(folder.path().toString());
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
-      if (ExceptionUtils.getRootCause(e) instanceof ClassNotFoundException) {
+      if (ExceptionUtils.getRootCause(e) instanceof ClassNotFoundException absent
+          && String.valueOf(absent.getMessage()).contains(source + ".DefaultSource")) {
         throw new GemmGridException(
             "%s: it is %s, and the format \"%s\" is not on Spark's class path. Only that format knows which of the folder's files count, so add its jar."
                 .formatted(folder.name(), title, source),

@@ -50,6 +50,7 @@ class MainTest {
           bench                                  | 2 | Missing required subcommand
           bench collectives --iterations 0       | 2 | --iterations must be from 1 to 10000, not 0.
           multiply ~a.csv ~b.csv                 | 1 | Cannot read ~b.csv: there is no such file.
+          multiply ~*.csv ~b.csv                 | 1 | Cannot read ~b.csv: there is no such file.
           multiply ~a.csv ~a.csv -o ~a.csv       | 1 | Cannot write ~a.csv: it exists. Replace it with --overwrite.
           gram ~a.csv -o ~c.csv --trace ~c.csv   | 2 | ~c.csv is named for two outputs.
           multiply ~a.csv ~a.csv -o ~no/c.csv    | 1 | Cannot write ~no/c.csv: there is no writable folder ~no.

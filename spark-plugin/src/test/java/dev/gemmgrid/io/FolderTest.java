@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.Test;
@@ -115,6 +116,22 @@ class FolderTest extends FileTestBase {
     GridMatrix matrix = read(name);
     assertEquals("1 -2 1.5 -3 2 -4 2.5 -5 3 -6 3.5 -7 4 -8 4.5 -9", cells(matrix));
     assertEquals(header ? List.of("a", "b") : List.of(0L, 1L), matrix.colIds());
+  }
+
+  @Test
+  void sparksEscapesAreUndoneAndItsLastRowOfNullsIsARow() {
+    List<String> ids = List.of("12\" pipe", "a\\b", "c,\\", "say \"hi\"");
+    SPARK
+        .createDataset(ids, Encoders.STRING())
+        .selectExpr("value name", "1.5 x")
+        .write()
+        .option("header", true)
+        .csv(path("ids"));
+    assertEquals(ids, read("ids").rowIds());
+
+    SPARK.sql("values (1, 2), (null, null)").coalesce(1).write().csv(path("nulls"));
+    assertEquals("1 2 NaN NaN", cells(read("nulls").option("missing", "nan")));
+    assertTrue(errorOf(read("nulls")::numRows).contains("line 2: the line has no values."));
   }
 
   @Test
