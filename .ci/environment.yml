@@ -17,6 +17,8 @@ dependencies:
   - grpcio-status=1.78.1
   - protobuf=6.33.5
   - zstandard=0.25.0
+  # An S3 server
+  - seaweedfs=4.18
   # Tests, notebooks and the wheel
   - pytest=9.1.1
   - ipykernel=7.4.0

@@ -16,7 +16,6 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -210,20 +209,6 @@ class ParquetPagesTest extends FileTestBase {
           "The row with id \"r17\" of the matrix " + complaint + ".",
           errorOf(() -> withIds(table).numRows()));
     }
-  }
-
-  /** Stands for Delta, whose reader is such a subclass, and applies deletion vectors. */
-  public static final class TableFormat extends ParquetFileFormat {
-    private static final long serialVersionUID = 1L;
-  }
-
-  @Test
-  void aTableFormatKeepsItsOwnReader() {
-    numbers(12, "id - j / 3d").write().parquet(path("m"));
-    Dataset<Row> table = session.read().format(TableFormat.class.getName()).load(path("m"));
-    agree(
-        "Spark's reader, since a table format may map columns or delete rows",
-        () -> withIds(table));
   }
 
   @Test

@@ -1,0 +1,61 @@
+package dev.gemmgrid.tables;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.gemmgrid.GridMatrix;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.UUID;
+import org.apache.spark.sql.SaveMode;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class IcebergTest extends TableTestBase {
+  @TempDir static Path warehouse;
+
+  @BeforeAll
+  static void addCatalog() {
+    SPARK.conf().set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog");
+    SPARK.conf().set("spark.sql.catalog.lake.type", "hadoop");
+    SPARK.conf().set("spark.sql.catalog.lake.warehouse", warehouse.toString());
+  }
+
+  @Test
+  void anOverwrittenTableGivesItsNewRowsAndTakesAProduct() throws Exception {
+    String table = warehouse.resolve("t").toString();
+    rows(OLD).writeTo("lake.t").create();
+    assertCells(OLD, read(table));
+    rows(NEW).writeTo("lake.t").overwritePartitions();
+    GridMatrix product = gram(read(table));
+    assertCells(NEW_GRAM, product);
+    assertExplains("an Iceberg table, ids in column 0", read(table));
+    assertRefused("it lies inside an Iceberg table", read(table + "/data")::numRows);
+
+    assertRefused("would damage an Iceberg table", () -> product.write(table, SaveMode.Overwrite));
+    product.toRows().writeTo("lake.t").overwritePartitions();
+    assertCells(NEW_GRAM, read(table));
+  }
+
+  @Test
+  void deleteFilesAreApplied() throws Exception {
+    rows(new double[][] {{1, 2}, {100, 100}, {3, 4}})
+        .writeTo("lake.deletes")
+        .tableProperty("write.delete.mode", "merge-on-read")
+        .create();
+    SPARK.sql("delete from lake.deletes where id = 1");
+    assertEquals(1, SPARK.table("lake.deletes.delete_files").count());
+    assertCells(NEW_GRAM, gram(read(warehouse.resolve("deletes"))));
+  }
+
+  /** Registered in another catalog, a table goes on under names like this one. */
+  @Test
+  void aTableThatACatalogHasTakenOverIsRefused() throws Exception {
+    rows(OLD).writeTo("lake.moved").create();
+    Path log = warehouse.resolve("moved/metadata");
+    Files.copy(
+        log.resolve("v1.metadata.json"),
+        log.resolve("00000-" + UUID.randomUUID() + ".metadata.json"));
+    assertRefused("only its catalog knows", read(log.getParent())::numRows);
+  }
+}
