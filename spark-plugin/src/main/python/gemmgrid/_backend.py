@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from gemmgrid._errors import GemmGridError
 
 if TYPE_CHECKING:
-    from pandas import Index
     from pyspark.sql import DataFrame, SparkSession
 
     from gemmgrid._enums import Metric
+    from gemmgrid._labels import Labels
     from gemmgrid._report import ProductReport
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -44,8 +44,8 @@ class Backend:
     def from_entries(self, data: DataFrame, row: str, col: str, value: str) -> MatrixHandle:
         needs_classic("from_entries")
 
-    def from_array(self, cells: Floats, rows: Index | None, cols: Index | None) -> MatrixHandle:
-        """Copies 2-D float32 or float64 cells. An axis without ids counts by position."""
+    def from_array(self, cells: Floats, labels: Labels | None) -> MatrixHandle:
+        """Copies 2-D float32 or float64 cells. Only a frame has labels."""
         needs_classic("A matrix from local data")
 
     def from_mllib(self, kind: str, matrix: object) -> MatrixHandle:

@@ -16,6 +16,7 @@ from gemmgrid._cleanup import when_unreachable
 from gemmgrid._enums import Direction, Metric
 from gemmgrid._errors import GemmGridError
 from gemmgrid._jvm import Java, Jvm
+from gemmgrid._labels import Labels, require_kept
 from gemmgrid._report import ProductReport
 
 if TYPE_CHECKING:
@@ -35,12 +36,14 @@ class ClassicBackend(Backend):
     def from_entries(self, data: DataFrame, row: str, col: str, value: str) -> MatrixHandle:
         return self._make("fromEntries", data._jdf, row, col, value)
 
-    def from_array(self, cells: Floats, rows: Index | None, cols: Index | None) -> MatrixHandle:
-        ids = [None if index is None else self._id_column(index)._jdf for index in (rows, cols)]
-        java = self.jvm.call(
-            lambda: self.jvm.bridge.finishImport(_arrays.send(self.jvm, cells), *ids)
-        )
-        return _Matrix(self, java)
+    def from_array(self, cells: Floats, labels: Labels | None) -> MatrixHandle:
+        def fill() -> Java:
+            if labels is None:
+                return self.jvm.bridge.finishImport(_arrays.send(self.jvm, cells))
+            ids = [None if index is None else self._id_column(index)._jdf for index in labels]
+            return self.jvm.bridge.finishFrame(_arrays.send(self.jvm, cells), *ids)
+
+        return _Matrix(self, self.jvm.call(fill))
 
     def from_mllib(self, kind: str, matrix: object) -> MatrixHandle:
         wrapper = instance("matrix", matrix, _mllib_class(kind))._java_matrix_wrapper
@@ -68,12 +71,20 @@ class ClassicBackend(Backend):
         return _Matrix(self, self.jvm.call(lambda: getattr(self._type, method)(*arguments)))
 
     def _id_column(self, index: Index) -> DataFrame:
-        # Spark infers no type for pandas's subclass of datetime.
-        ids = index.to_pydatetime() if index.inferred_type == "datetime64" else index.tolist()
+        # Spark infers no type for pandas's subclasses of datetime and timedelta.
+        match index.inferred_type:
+            case "datetime64":
+                ids = index.to_pydatetime()
+            case "timedelta64":
+                ids = index.to_pytimedelta()
+            case _:
+                ids = index.tolist()
         try:
-            return self.session.createDataFrame([(label,) for label in ids], ["id"])
+            column = self.session.createDataFrame([(label,) for label in ids], ["id"])
         except (TypeError, ValueError) as error:
             raise GemmGridError(f"The frame's labels cannot be ids: {error}") from None
+        require_kept(index, column)
+        return column
 
 
 class _Matrix(MatrixHandle):

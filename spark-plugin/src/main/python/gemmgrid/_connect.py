@@ -19,6 +19,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from gemmgrid._backend import Backend, Floats, MatrixHandle, SearchHandle, needs_classic
 from gemmgrid._enums import Direction, Metric
 from gemmgrid._errors import GemmGridError
+from gemmgrid._labels import Labels, require_kept
 from gemmgrid._local import zeros
 from gemmgrid._queries import (
     Sql,
@@ -35,11 +36,14 @@ from gemmgrid._queries import (
 from gemmgrid._report import ProductReport
 
 if TYPE_CHECKING:
-    from pandas import Index
     from pyspark.sql import DataFrame, Row, SparkSession
 
 # The functions would take these as their own, where classic Spark knows no such options.
 _KEYS_OF_FUNCTIONS = {"action", "k", "metric", "operation", "output", "path", "views", "within"}
+
+# What a frame's axes are, as the server reads it from the metadata of columns.
+_INDICES: dict[str, object] = {"gemmgrid.kind": "INDICES"}
+_LABELS: dict[str, object] = {"gemmgrid.kind": "NAMES", "gemmgrid.in-row-order": True}
 
 
 class ConnectBackend(Backend):
@@ -50,8 +54,9 @@ class ConnectBackend(Backend):
     def from_entries(self, data: DataFrame, row: str, col: str, value: str) -> MatrixHandle:
         return self._from_table(data, [row], [col], [value])
 
-    def from_array(self, cells: Floats, rows: Index | None, cols: Index | None) -> MatrixHandle:
+    def from_array(self, cells: Floats, labels: Labels | None) -> MatrixHandle:
         height, width = cells.shape
+        rows, cols = labels or (None, None)
         if cols is None:
             offsets = pa.array(np.arange(height + 1) * width, pa.int32())
             columns = {"values": pa.ListArray.from_arrays(offsets, cells.ravel())}
@@ -61,12 +66,20 @@ class ConnectBackend(Backend):
             needs_classic("A frame whose column labels are not distinct strings")
         values = list(columns)
         id_column = None
-        if rows is not None:
-            id_column = "_".join(["row", max(values, key=len)])  # It is none of the others.
-            columns[id_column] = pa.array(rows)
+        if labels is not None:
+            id_column = "row" + "_" * max(map(len, values))  # It is none of the others.
+            columns[id_column] = pa.array(np.arange(height) if rows is None else rows)
         local = pa.table(columns)
         schema = from_arrow_schema(local.schema)
         data = translated(lambda: self.session.createDataFrame(local, schema))
+        if id_column is not None:
+            if rows is None:
+                data = data.withMetadata(id_column, _INDICES | {"gemmgrid.size": height})
+            else:
+                require_kept(rows, data.drop(*values))
+                data = data.withMetadata(id_column, _LABELS)
+            if cols is None:
+                data = data.withMetadata("values", _INDICES)
         matrix = self.from_rows(data, id_column, values)
         return matrix if height else matrix.derive("with_shape", height, width)
 
@@ -244,12 +257,21 @@ class _Search(SearchHandle):
     matrices: list[View]
     options: dict[str, str]
     excluded: tuple[View, ...] = ()
+    excluded_types: str | None = None
 
     def excluding(self, pairs: DataFrame, query_col: str, match_col: str) -> SearchHandle:
         self.backend.require_same(pairs.sparkSession)
         query, match = (f"`{name.replace('`', '``')}`" for name in (query_col, match_col))
-        view = View.of(pairs.selectExpr(f"{query} AS query_id", f"{match} AS match_id"))
-        return dataclasses.replace(self, excluded=(*self.excluded, view))
+        ids = pairs.selectExpr(f"{query} AS query_id", f"{match} AS match_id")
+        view = View.of(ids)
+        # The server sees only the tables' union, which would cast one type to the other.
+        types = " and ".join(re.sub("^(tiny|small)?int$", "bigint", kind) for _, kind in ids.dtypes)
+        if self.excluded_types not in (None, types):
+            raise GemmGridError(
+                f"The excluded pairs have ids of type {types}, but earlier ones have "
+                f"{self.excluded_types}. Cast them to the types of the matrices' ids."
+            )
+        return dataclasses.replace(self, excluded=(*self.excluded, view), excluded_types=types)
 
     def within(self, threshold: float) -> SearchHandle:
         return dataclasses.replace(self, options=self.options | {"within": _number(threshold)})

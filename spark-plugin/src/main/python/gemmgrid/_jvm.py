@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from py4j.java_gateway import JavaClass
 from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark.errors.exceptions.captured import IllegalArgumentException
 
 from gemmgrid._errors import GemmGridError
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Java: TypeAlias = Any
 T = TypeVar("T")
 
-PROTOCOL = 1
+PROTOCOL = 2
 """What `PythonBridge.protocol` must return."""
 
 _CANCEL_EVERY_SECONDS = 0.02
@@ -64,6 +65,8 @@ class Jvm:
             return work()
         except Py4JJavaError as failure:
             error = self._translate(failure.java_exception)
+        except IllegalArgumentException as failure:  # PySpark has converted it.
+            error = self._translate(failure._origin)
         # Raised out here, it has neither Py4J's frames nor Py4J's error as its context.
         raise error
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from gemmgrid._backend import Floats
 from gemmgrid._errors import GemmGridError
+from gemmgrid._labels import Labels, ids_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,10 +40,7 @@ def cells_of(array: ArrayLike) -> Floats:
     return floats[:, np.newaxis] if floats.ndim == 1 else floats
 
 
-def labelled_cells_of(
-    data: pd.DataFrame | pd.Series,
-) -> tuple[Floats, pd.Index | None, pd.Index | None]:
-    """The cells, and the ids of each axis that has more than positions."""
+def labelled_cells_of(data: pd.DataFrame | pd.Series) -> tuple[Floats, Labels]:
     if not is_pandas(data):
         raise TypeError(f"data must be a pandas DataFrame or Series, not {type(data).__name__}.")
     frame = data.to_frame() if data.ndim == 1 else data
@@ -58,7 +56,7 @@ def labelled_cells_of(
         cells = frame.to_numpy(dtype)
     else:
         cells = frame.to_numpy(dtype, na_value=np.nan)
-    return cells, _ids(frame.index, "index"), _ids(frame.columns, "columns")
+    return cells, Labels(ids_of(frame.index, "index"), ids_of(frame.columns, "columns"))
 
 
 def zeros(shape: tuple[int, int], dtype: np.dtype[np.floating], by_column: bool) -> Floats:
@@ -70,21 +68,3 @@ def zeros(shape: tuple[int, int], dtype: np.dtype[np.floating], by_column: bool)
             f"The matrix is {shape[0]:,} x {shape[1]:,}, or {gigabytes:,.1f} GB, which is more "
             "than Python can allocate. Use to_rows, to_entries or write."
         ) from None
-
-
-def _ids(index: pd.Index, axis: str) -> pd.Index | None:
-    import pandas as pd
-
-    if index.nlevels > 1:
-        raise GemmGridError(f"The frame's {axis} cannot have {index.nlevels} levels, only one.")
-    if isinstance(index, pd.CategoricalIndex):
-        index = pd.Index(np.asarray(index))
-    if index.hasnans:
-        raise GemmGridError(f"A label is missing in the frame's {axis}.")
-    if index.inferred_type.startswith("mixed") or index.inferred_type in ("interval", "period"):
-        raise GemmGridError(
-            f"The labels of the frame's {axis} are {index.inferred_type}, but ids need one type "
-            "that Spark can order. Convert them, as with astype(str)."
-        )
-    counts = index.inferred_type == "integer" and index.equals(pd.RangeIndex(len(index)))
-    return None if counts or index.empty else index

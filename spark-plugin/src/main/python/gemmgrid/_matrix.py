@@ -114,13 +114,16 @@ class GridMatrix:
 
         Floats of up to 32 bits become float32, and all other real numbers float64.
         """
-        return GridMatrix(backend_for(session).from_array(cells_of(array), None, None))
+        return GridMatrix(backend_for(session).from_array(cells_of(array), None))
 
     @staticmethod
     def from_pandas(
         data: pd.DataFrame | pd.Series, session: SparkSession | None = None
     ) -> GridMatrix:
-        """A copy of a numeric frame, with its index and columns as ids. A Series makes a column."""
+        """A copy of a numeric frame, with its index and columns as ids. A Series makes a column.
+
+        It meets other ids by value, and an array in its own order, in which it also comes back.
+        """
         return GridMatrix(backend_for(session).from_array(*labelled_cells_of(data)))
 
     @staticmethod
@@ -138,7 +141,7 @@ class GridMatrix:
     def read(
         session: SparkSession, path: str | os.PathLike[str], **options: OptionValue
     ) -> GridMatrix:
-        """The matrix in a Matrix Market, CSV, TSV, NumPy or Parquet file, by its extension.
+        """The matrix in Matrix Market, CSV, TSV, NumPy or Parquet files, or in a table's folder.
 
         The options are `header`, `id_column`, `columns`, `delimiter`, `decimal`, `encoding`,
         `skip_lines` and `missing`. Those not given are worked out, and `explain` shows how.
@@ -191,7 +194,7 @@ class GridMatrix:
         return self._derive("with_shape", whole("num_rows", num_rows), whole("num_cols", num_cols))
 
     def row_ids(self) -> list[Any]:
-        """The row ids in the order of `to_numpy`: ascending, but names as they were given."""
+        """The row ids in the order of `to_numpy`: ascending, but names and labels as given."""
         return list(self._handle.row_ids())
 
     def col_ids(self) -> list[Any]:

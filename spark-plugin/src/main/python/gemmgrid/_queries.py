@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PROTOCOL = 1
+PROTOCOL = 2
 """What `ClientCall.PROTOCOL` must be."""
 
 _MISSING_FUNCTIONS = """\

@@ -12,6 +12,7 @@ def spark():
     settings = {
         "spark.jars": os.environ["GEMMGRID_JAR"],
         "spark.gemmgrid.backend": "cpu",
+        "spark.sql.extensions": "dev.gemmgrid.sql.GemmGridExtensions",
         # So that arrays of a few megabytes take several batches.
         "spark.driver.maxResultSize": "16m",
         "spark.sql.shuffle.partitions": "2",

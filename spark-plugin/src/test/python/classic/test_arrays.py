@@ -98,7 +98,7 @@ def test_a_huge_shape_is_refused_but_has_a_corner(spark):
 def test_a_frames_labels_are_ids(whole, index):
     frame = pd.DataFrame(whole(3, 2), index, ["z", "a"])
     found = GridMatrix.from_pandas(frame).to_pandas()
-    assert_frame_equal(found, frame.sort_index(), check_index_type=False)
+    assert_frame_equal(found, frame, check_index_type=False)
 
 
 @pytest.mark.parametrize("inner", [["c", "a", "b"], [9, 2, 5]])
@@ -106,7 +106,7 @@ def test_frames_meet_by_label(whole, inner):
     left = pd.DataFrame(whole(4, 3), ["w", "z", "x", "y"], inner)
     right = pd.DataFrame(whole(3, 2), sorted(inner, reverse=True), [20, 10])
     matrix = GridMatrix.from_pandas(left)
-    wanted = (left @ right).sort_index().sort_index(axis=1)
+    wanted = left @ right
     assert_frame_equal((matrix @ right).to_pandas(), wanted)
     assert_frame_equal((matrix - left.iloc[1]).to_pandas(), left - left.iloc[1], check_like=True)
     assert_frame_equal(

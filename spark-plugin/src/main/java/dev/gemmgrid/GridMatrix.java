@@ -11,6 +11,7 @@ import dev.gemmgrid.runtime.Recovery;
 import dev.gemmgrid.runtime.SearchQuery;
 import dev.gemmgrid.runtime.Sources;
 import dev.gemmgrid.runtime.Statistics;
+import dev.gemmgrid.runtime.axis.AxisTags;
 import dev.gemmgrid.runtime.prepare.Adjustment;
 import dev.gemmgrid.runtime.spark.Failures;
 import dev.gemmgrid.runtime.spark.JobNames;
@@ -41,8 +42,9 @@ import org.apache.spark.sql.SparkSession;
  * are fused into the products, and what lies between stays on the GPUs.
  *
  * <p><b>Ids.</b> Each axis has positions, or ids of any orderable type that survive every
- * operation. On the summed axis, ids meet ids by value. Against positions, whole-number ids are
- * indices from 0 and a missing one stands for zeros; column names count in their given order.
+ * operation. Ids meet ids by value. Whole-number ids meet positions only if they cover them, and
+ * column names count in their given order. Rows without ids meet others only if Spark fixes their
+ * order.
  *
  * <p><b>Numbers.</b> Floats compute in FP32; all other types, and mixed operands, in FP64. NaN and
  * infinity propagate as in BLAS. A null or a ragged row is an error.
@@ -130,10 +132,11 @@ public final class GridMatrix implements AutoCloseable {
   }
 
   /**
-   * The matrix in a Matrix Market, CSV, TSV, NumPy or Parquet file, by its extension. {@link
-   * #option} takes {@code header}, {@code id-column}, {@code columns}, {@code delimiter}, {@code
-   * decimal}, {@code encoding}, {@code skip-lines} and {@code missing}; those not given are worked
-   * out, and {@link #explain} shows how.
+   * The matrix in a file, a folder or a glob of Matrix Market, CSV, TSV, NumPy or Parquet, or in
+   * the folder of a Delta, Iceberg or Hudi table. {@link #option} takes {@code header}, {@code
+   * id-column}, {@code columns}, {@code delimiter}, {@code decimal}, {@code encoding}, {@code
+   * skip-lines} and {@code missing}; those not given are worked out, and {@link #explain} shows
+   * how.
    *
    * <p>Local Parquet files may be read by each job that uses them. Call {@link #persist} before you
    * replace them.
@@ -359,7 +362,7 @@ public final class GridMatrix implements AutoCloseable {
 
   /** An ordinary DataFrame of {@code (id, values)}, in any order. It outlives this matrix. */
   public Dataset<Row> toRows() {
-    return use(matrix -> new Output(matrix, /* keepsSlabs= */ true).rows());
+    return use(matrix -> new Output(matrix, /* keepsSlabs= */ true).rows(AxisTags.MOST_LISTED));
   }
 
   /** An ordinary DataFrame of {@code (row, col, value)}, without zeros. It outlives this matrix. */

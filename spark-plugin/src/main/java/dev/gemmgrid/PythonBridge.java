@@ -16,7 +16,7 @@ final class PythonBridge {
 
   /** Goes up with any change that a wheel of another release would trip over. */
   public static int protocol() {
-    return 1;
+    return 2;
   }
 
   /** An {@link ArrayImport}, to be filled and handed to {@link #finishImport}. */
@@ -24,9 +24,13 @@ final class PythonBridge {
     return new ArrayImport(session, cols, single);
   }
 
-  public static GridMatrix finishImport(
-      Object filled, @Nullable Dataset<Row> rowIds, @Nullable Dataset<Row> colIds) {
-    return new GridMatrix(((ArrayImport) filled).finish(rowIds, colIds));
+  public static GridMatrix finishImport(Object filled) {
+    return new GridMatrix(((ArrayImport) filled).finish());
+  }
+
+  public static GridMatrix finishFrame(
+      Object filled, @Nullable Dataset<Row> index, @Nullable Dataset<Row> columns) {
+    return new GridMatrix(((ArrayImport) filled).finishFrame(index, columns));
   }
 
   /** An {@link ArrayExport} of the top left corner. It computes nothing yet. */

@@ -80,11 +80,12 @@ abstract class IdTests(deployment: Deployment) extends SparkSuite("cpu", deploym
     assert(local(narrow.transpose().multiply(wide)) == Matrix.column(120))
   }
 
-  test("against positions, ids are indices and a missing one is a zero row") {
+  test("against positions, ids are indices, and a missing one is a zero row only if declared") {
     val gappy = withIds("int", 3 -> Seq(1), 0 -> Seq(10))
     val row = grid(Matrix(Seq(1, 2, 3, 4)))
-    assertEverywhere(row.multiply(gappy), Matrix.column(14))
-    assertEverywhere(gappy.transpose().multiply(row.transpose()), Matrix.column(14))
+    assertRefused(row.multiply(gappy).toLocal())(2, 4, "withShape", "unmatched=zero")
+    assertEverywhere(row.multiply(gappy).option("unmatched", "zero"), Matrix.column(14))
+    assertEverywhere(gappy.withShape(4, 1).transpose().multiply(row.transpose()), Matrix.column(14))
   }
 
   test("an index out of range is an error, which suggests 1-based ids only where that fits") {

@@ -135,7 +135,7 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
       if (id % 5 == 1) row.map(_ => 0.0) else row
     }
     assertOnDevice(
-      shuffled(reference.left).multiply(right),
+      shuffled(reference.left).multiply(right).option("unmatched", "zero"),
       new Reference(reference.left, new Matrix(zeroed))
     )
   }

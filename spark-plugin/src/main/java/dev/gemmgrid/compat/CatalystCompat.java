@@ -16,7 +16,6 @@ import org.apache.spark.sql.catalyst.types.DataTypeUtils$;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.StructType;
 import scala.Option;
-import scala.collection.immutable.Map$;
 
 /** As {@link SparkCompat}, for query plans and their expressions. */
 @SuppressWarnings("unchecked")
@@ -29,6 +28,10 @@ public final class CatalystCompat {
 
   public static List<Expression> children(Expression expression) {
     return (List<Expression>) SparkCompat.callForList(expression, "children");
+  }
+
+  public static List<LogicalPlan> children(LogicalPlan plan) {
+    return (List<LogicalPlan>) SparkCompat.callForList(plan, "children");
   }
 
   public static List<Expression> projectList(Project project) {
@@ -78,8 +81,9 @@ public final class CatalystCompat {
         Option.empty(),
         Option.empty(),
         Option.empty(),
-        Option.empty(),
-        Map$.MODULE$.empty(),
+        // PySpark 4 words the error again from its class, and this one adds nothing to the message.
+        Option.apply("USER_RAISED_EXCEPTION"),
+        new scala.collection.immutable.Map.Map1<>("errorMessage", message),
         new QueryContext[0]);
   }
 }

@@ -7,8 +7,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -132,11 +135,12 @@ record CsvFile(
               files.get(index), splits.count(), split -> new CsvRows(table, splits, split)));
     }
     return new MatrixInput.Rows(
-        Scan.dataFrame(session, parts, model.schema()),
+        model.labelled(Scan.dataFrame(session, parts, model.schema())),
         model.hasIds() ? DenseRow.ID : null,
+        model.hasIndex() ? MatrixInput.RowIds.INDEX : MatrixInput.RowIds.KEYS,
         List.of(DenseRow.VALUES),
-        model.columnLabels(),
         false,
+        DroppedIds.NONE,
         model.description + listing.describeOrder(),
         files);
   }
@@ -188,6 +192,21 @@ record CsvFile(
 
   boolean hasIds() {
     return idColumn != ColumnChooser.NO_IDS;
+  }
+
+  /** Whether its ids stand under no name, as pandas, R and we write a frame's index. */
+  private boolean hasIndex() {
+    return idColumn == 0 && !names.isEmpty() && names.get(0).isEmpty();
+  }
+
+  private Dataset<Row> labelled(Dataset<Row> data) {
+    List<String> labels = columnLabels();
+    if (labels == null) {
+      return data;
+    }
+    var tags =
+        new MetadataBuilder().putStringArray(MetadataKeys.COLUMNS, labels.toArray(String[]::new));
+    return data.withMetadata(DenseRow.VALUES, tags.build());
   }
 
   @Nullable List<String> columnLabels() {

@@ -109,7 +109,12 @@ public final class MatrixFiles {
             .toList();
     TableColumns columns = TableColumns.choose(folder, options, fields, List.of());
     columns.checkTypes();
-    return columns.input(table, null, format.title() + ", " + columns.description(), List.of());
+    return columns.input(
+        table,
+        null,
+        MatrixInput.RowIds.KEYS,
+        format.title() + ", " + columns.description(),
+        List.of());
   }
 
   /** The format to write, if the path can take it. */

@@ -13,26 +13,44 @@ public sealed interface MatrixInput {
   /** As they were when they were opened. None for a table whose format keeps its own versions. */
   List<InputFile> files();
 
+  DroppedIds droppedIds();
+
+  /** What a column of row ids holds. */
+  enum RowIds {
+    /** Ids like those of any DataFrame, or there is no such column. */
+    KEYS,
+    /** A frame's index, which keeps the order of the file. */
+    INDEX,
+    /** No ids of the user's, only each row's position. */
+    POSITIONS
+  }
+
   /**
    * One row of the DataFrame for each row of the matrix.
    *
    * @param idColumn null if rows count by position: partition by partition, in order
-   * @param valueColumns one array or vector column, or numeric columns whose names label them
-   * @param columnNames labels for the elements of one array column; null for positions
+   * @param valueColumns one array or vector column, whose metadata may label its elements, or
+   *     numeric columns whose names label them
    * @param transposed whether the DataFrame's rows are the matrix's columns
    */
   record Rows(
       Dataset<Row> data,
       @Nullable String idColumn,
+      RowIds rowIds,
       List<String> valueColumns,
-      @Nullable List<String> columnNames,
       boolean transposed,
+      DroppedIds droppedIds,
       String description,
       List<InputFile> files)
       implements MatrixInput {}
 
   /** Columns {@code row}, {@code col} (longs from 0) and {@code value}; repeats are summed. */
   record Entries(
-      Dataset<Row> data, long numRows, long numCols, String description, List<InputFile> files)
+      Dataset<Row> data,
+      long numRows,
+      long numCols,
+      DroppedIds droppedIds,
+      String description,
+      List<InputFile> files)
       implements MatrixInput {}
 }

@@ -47,8 +47,17 @@ record MatrixMarketFile(TextFile file, MatrixMarketHeader header) implements Ser
     List<InputFile> files = List.of(source);
     String description = file.describe(FileFormat.MATRIX_MARKET) + ", " + header.description();
     return byColumns()
-        ? new MatrixInput.Rows(data, null, List.of(DenseRow.VALUES), null, true, description, files)
-        : new MatrixInput.Entries(data, header.numRows(), header.numCols(), description, files);
+        ? new MatrixInput.Rows(
+            data,
+            null,
+            MatrixInput.RowIds.KEYS,
+            List.of(DenseRow.VALUES),
+            true,
+            header.droppedIds(),
+            description,
+            files)
+        : new MatrixInput.Entries(
+            data, header.numRows(), header.numCols(), header.droppedIds(), description, files);
   }
 
   /** Reads the data lines from number {@code first}, the next at {@code offset}, to {@code end}. */

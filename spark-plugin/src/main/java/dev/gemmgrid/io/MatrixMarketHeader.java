@@ -20,6 +20,7 @@ record MatrixMarketHeader(
     long numRows,
     long numCols,
     long stored,
+    DroppedIds droppedIds,
     long bodyOffset)
     implements Serializable {
 
@@ -62,11 +63,15 @@ record MatrixMarketHeader(
       if (!coordinate && banner.get(3).equals("pattern")) {
         throw lines.error("an array cannot have the field pattern.");
       }
-      if (!nextDataLine(lines)) {
+      // Our comment, if there is one, follows the banner.
+      boolean hasLine = lines.next();
+      boolean isData = hasLine && isDataLine(lines);
+      DroppedIds dropped = hasLine && !isData ? DroppedIds.in(lines.text()) : DroppedIds.NONE;
+      if (!isData && !nextDataLine(lines)) {
         throw file.location()
             .error("no size line follows the banner within %d MiB.".formatted(MAX_BYTES >> 20));
       }
-      return withSizes(lines, coordinate, banner.get(3), banner.get(4));
+      return withSizes(lines, coordinate, banner.get(3), banner.get(4), dropped);
     }
   }
 
@@ -77,12 +82,16 @@ record MatrixMarketHeader(
   /** Moves to the next line that is neither blank nor a comment, if there is one. */
   static boolean nextDataLine(LineReader lines) throws IOException {
     while (lines.next()) {
-      int first = lines.firstSymbol();
-      if (first >= 0 && first != '%') {
+      if (isDataLine(lines)) {
         return true;
       }
     }
     return false;
+  }
+
+  private static boolean isDataLine(LineReader line) {
+    int first = line.firstSymbol();
+    return first >= 0 && first != '%';
   }
 
   boolean pattern() {
@@ -121,7 +130,7 @@ record MatrixMarketHeader(
   }
 
   private static MatrixMarketHeader withSizes(
-      LineReader line, boolean coordinate, String field, String symmetry) {
+      LineReader line, boolean coordinate, String field, String symmetry, DroppedIds dropped) {
     List<String> sizes = words(line);
     if (sizes.size() != (coordinate ? 3 : 2)
         || !sizes.stream().allMatch(size -> size.matches("\\d{1,18}"))) {
@@ -156,7 +165,7 @@ record MatrixMarketHeader(
               default -> rows * (rows + 1) / 2;
             };
     return new MatrixMarketHeader(
-        coordinate, field, symmetry, rows, cols, stored, line.nextOffset());
+        coordinate, field, symmetry, rows, cols, stored, dropped, line.nextOffset());
   }
 
   private static List<String> words(LineReader line) {

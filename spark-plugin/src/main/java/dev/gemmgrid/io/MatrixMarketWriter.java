@@ -14,6 +14,7 @@ final class MatrixMarketWriter {
   static Path write(MatrixOutput matrix, SingleFile file) {
     String header =
         "%%MatrixMarket matrix coordinate real general\n"
+            + matrix.droppedIds().comment("% ", "\n")
             + (matrix.numRows() + " " + matrix.numCols() + " ");
     return file.write(
         matrix.indexedEntries().select(col("row"), col("col"), col("value").cast("double")),

@@ -23,7 +23,13 @@ public interface MatrixOutput {
   /** The columns' ids or names as text, or null if they are 0, 1, 2 and so on. */
   @Nullable List<String> columnLabels();
 
-  /** {@code (id, values)} in any order. Computes the matrix, as the two below do. */
+  /** What a file of positions alone leaves out. */
+  DroppedIds droppedIds();
+
+  /**
+   * {@code (id, values)} in any order, with the axes in the columns' metadata. Computes the matrix,
+   * as the two below do.
+   */
   Dataset<Row> rows();
 
   /** {@code (id, values)} in the order of a single file: partition by partition, in order. */

@@ -77,9 +77,10 @@ record NpyFile(Location location, NpyHeader header) implements Serializable {
     return new MatrixInput.Rows(
         Scan.dataFrame(session, parts, DenseRow.schema(first.header.type().sparkType())),
         null,
+        MatrixInput.RowIds.KEYS,
         List.of(DenseRow.VALUES),
-        null,
         first.header.fortranOrder(),
+        first.header.droppedIds(),
         "NumPy, "
             + first.describe()
             + (files.size() > 1 ? " in the first file" : "")

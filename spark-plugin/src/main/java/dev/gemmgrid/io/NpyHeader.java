@@ -19,6 +19,7 @@ record NpyHeader(
     boolean fortranOrder,
     long numRows,
     long numCols,
+    DroppedIds droppedIds,
     int dataOffset)
     implements Serializable {
 
@@ -55,10 +56,11 @@ record NpyHeader(
   }
 
   /** The header of a little-endian matrix in C order. */
-  static byte[] encode(NpyType type, long numRows, long numCols) {
+  static byte[] encode(NpyType type, long numRows, long numCols, DroppedIds dropped) {
+    // NumPy reads the header as a Python literal, which may end in a comment.
     String fields =
-        "{'descr': '<%s', 'fortran_order': False, 'shape': (%s, %s), }"
-            .formatted(type.code(), numRows, numCols);
+        "{'descr': '<%s', 'fortran_order': False, 'shape': (%s, %s), }%s"
+            .formatted(type.code(), numRows, numCols, dropped.comment(" # ", ""));
     int padding = Math.floorMod(-(VERSION_1_PREFIX + fields.length() + 1), ALIGNMENT);
     byte[] text = (fields + " ".repeat(padding) + "\n").getBytes(ISO_8859_1);
     return ByteBuffer.allocate(VERSION_1_PREFIX + text.length)
@@ -98,7 +100,13 @@ record NpyHeader(
     boolean fortran = field(file, fields, "fortran_order", "True|False").equals("True");
     // A single row or column is the same in both orders.
     return new NpyHeader(
-        type, descr.startsWith(">"), fortran && rows > 1 && cols > 1, rows, cols, dataOffset);
+        type,
+        descr.startsWith(">"),
+        fortran && rows > 1 && cols > 1,
+        rows,
+        cols,
+        DroppedIds.in(fields),
+        dataOffset);
   }
 
   private static String field(Location file, String fields, String key, String valuePattern) {

@@ -16,10 +16,11 @@ record NpyWriter(NpyType type) implements SingleFile.Encoder {
 
   static Path write(MatrixOutput matrix, SingleFile file) {
     NpyType type = typeOf(matrix);
+    DroppedIds dropped = matrix.droppedIds();
     return file.write(
         matrix.orderedRows().select(DenseRow.VALUES),
         new NpyWriter(type),
-        count -> NpyHeader.encode(type, count, matrix.numCols()));
+        count -> NpyHeader.encode(type, count, matrix.numCols(), dropped));
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.gemmgrid.io;
 
 import static org.apache.spark.sql.functions.col;
 
+import dev.gemmgrid.io.MatrixInput.RowIds;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
@@ -51,14 +52,19 @@ final class ParquetFile {
     String description = "Parquet, " + columns.description();
     ParquetFooter.Range range = footer.range();
     Column rowNumbers = null;
-    if (columns.ids() == null && listing.files().size() > 1) {
+    boolean isOneFile = listing.files().size() == 1;
+    RowIds rowIds =
+        isOneFile && columns.hasIndex(footer.indexColumns()) ? RowIds.INDEX : RowIds.KEYS;
+    if (columns.ids() == null && !isOneFile) {
+      rowIds = RowIds.POSITIONS;
       rowNumbers = RowNumbers.of(listing.files(), schema.rowCounts());
       description += ", rows in the order of the files' names";
     } else if (columns.ids() == null && range != null && options.idColumn().isEmpty()) {
+      rowIds = RowIds.INDEX;
       rowNumbers = col("_metadata.row_index").multiply(range.step()).plus(range.start());
       description = description.replace("no ids", "ids from pandas' range index");
     }
-    return columns.input(table, rowNumbers, description, listing.files());
+    return columns.input(table, rowNumbers, rowIds, description, listing.files());
   }
 
   /** For paths that are known to exist. It skips no file, whatever the session's settings say. */

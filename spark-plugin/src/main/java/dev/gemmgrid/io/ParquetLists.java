@@ -16,15 +16,13 @@ import org.jspecify.annotations.Nullable;
  * needs a DataFrame, which takes Spark as long to plan as a GPU takes to read a gigabyte.
  *
  * @param files in the order of their names
- * @param columnNames labels for the elements; null for positions
  */
 public record ParquetLists(
     List<InputFile> files,
     HadoopSettings settings,
     StructField ids,
-    String valueColumn,
+    StructField values,
     boolean singlePrecision,
-    @Nullable List<String> columnNames,
     String description) {
   private static final List<DataType> ID_TYPES = List.of(DataTypes.LongType, DataTypes.StringType);
   private static final List<DataType> VALUE_TYPES =
@@ -66,6 +64,7 @@ public record ParquetLists(
     if (schema.fields().size() != 2
         || !schema.obstacles().isEmpty()
         || ids == null
+        || columns.hasIndex(schema.footer().indexColumns())
         || !ID_TYPES.contains(ids.dataType())
         || !(values.dataType() instanceof ArrayType lists)
         || !VALUE_TYPES.contains(lists.elementType())) {
@@ -75,9 +74,8 @@ public record ParquetLists(
         listing.files(),
         location.settings(),
         ids,
-        values.name(),
+        values,
         lists.elementType().equals(DataTypes.FloatType),
-        TableColumns.labels(values),
         "Parquet, " + columns.description());
   }
 }

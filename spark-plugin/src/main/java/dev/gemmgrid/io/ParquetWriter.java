@@ -1,32 +1,19 @@
 package dev.gemmgrid.io;
 
-import static org.apache.spark.sql.functions.col;
-
 import java.io.IOException;
-import java.util.List;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.types.MetadataBuilder;
 
 /** Writes a folder of Parquet files with the columns {@code id} and {@code values}. */
 final class ParquetWriter {
   private ParquetWriter() {}
 
   static Path write(MatrixOutput matrix, Location target, Path staging) throws IOException {
-    MetadataBuilder metadata = new MetadataBuilder();
-    List<String> labels = matrix.columnLabels();
-    if (labels != null) {
-      metadata.putStringArray(TableColumns.LABELS, labels.toArray(String[]::new));
-    }
-    Dataset<Row> rows =
-        matrix
-            .rows()
-            .select(col(DenseRow.ID), col(DenseRow.VALUES).as(DenseRow.VALUES, metadata.build()));
-    return write(rows, target, staging);
+    return write(matrix.rows(), target, staging);
   }
 
   /** Writes any table, and returns its folder. */

@@ -34,9 +34,6 @@ record TableColumns(
     @Nullable StructField ids,
     List<StructField> values,
     String description) {
-  /** The key, in an array column's metadata, of the labels of its elements. */
-  static final String LABELS = "gemmgrid.columns";
-
   private static final String POSITION = "gemmgrid_position";
   private static final List<DataType> NARROW_TYPES =
       List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType);
@@ -60,12 +57,19 @@ record TableColumns(
   /** Of an array column's elements, if it has any. */
   static @Nullable List<String> labels(StructField values) {
     Metadata metadata = values.metadata();
-    return metadata.contains(LABELS) ? List.of(metadata.getStringArray(LABELS)) : null;
+    return metadata.contains(MetadataKeys.COLUMNS)
+        ? List.of(metadata.getStringArray(MetadataKeys.COLUMNS))
+        : null;
   }
 
   /** The names of all the columns that are read. */
   List<String> names() {
     return Stream.concat(Stream.ofNullable(ids), values.stream()).map(StructField::name).toList();
+  }
+
+  /** Whether the ids are the index of a pandas frame, which has these index columns. */
+  boolean hasIndex(List<String> indexColumns) {
+    return ids != null && indexColumns.contains(ids.name());
   }
 
   void checkTypes() {
@@ -90,12 +94,17 @@ record TableColumns(
    * @param rowNumbers what stands in for ids where there are none, if anything does
    */
   MatrixInput.Rows input(
-      Dataset<Row> data, @Nullable Column rowNumbers, String how, List<InputFile> files) {
+      Dataset<Row> data,
+      @Nullable Column rowNumbers,
+      MatrixInput.RowIds rowIds,
+      String how,
+      List<InputFile> files) {
     Dataset<Row> table = data;
     String id = null;
     if (ids != null) {
       id = ids.name();
-      if (options.textIds() || NARROW_TYPES.contains(ids.dataType())) {
+      boolean isOurs = ids.metadata().contains(MetadataKeys.KIND);
+      if (options.textIds() || (NARROW_TYPES.contains(ids.dataType()) && !isOurs)) {
         table = table.withColumn(id, column(id).cast(options.textIds() ? "string" : "long"));
       }
     } else if (rowNumbers != null) {
@@ -109,7 +118,7 @@ record TableColumns(
       table = table.withColumn(valueNames.get(0), row);
       valueNames = valueNames.subList(0, 1);
     }
-    return new MatrixInput.Rows(table, id, valueNames, labels(values.get(0)), false, how, files);
+    return new MatrixInput.Rows(table, id, rowIds, valueNames, false, DroppedIds.NONE, how, files);
   }
 
   private static int inferIds(
@@ -149,7 +158,11 @@ record TableColumns(
       if (type instanceof ArrayType array) {
         number("x", array.elementType(), missing)
             .ifPresent(
-                x -> changed.put(field.name(), expr("transform(%s, x -> %s)".formatted(name, x))));
+                x ->
+                    changed.put(
+                        field.name(),
+                        expr("transform(%s, x -> %s)".formatted(name, x))
+                            .as(field.name(), field.metadata())));
       } else {
         number(name, type, missing).ifPresent(x -> changed.put(field.name(), expr(x)));
       }

@@ -6,17 +6,16 @@ import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.pack.Columns;
 import dev.gemmgrid.runtime.pack.DriverRows;
-import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.store.Store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /** Takes an array from the driver's Python process, a few rows at a time. */
@@ -44,54 +43,32 @@ public final class ArrayImport {
     append(Files.readAllBytes(Path.of(path)), count);
   }
 
-  /** The matrix. An axis's ids are the column {@code id}, in order, or null for positions. */
-  public Expression finish(@Nullable Dataset<Row> rowIds, @Nullable Dataset<Row> colIds) {
-    return new Expression(new SourceNode(session, new Array(rows, rowIds, colIds)));
+  /** The matrix of an array, which has only positions. */
+  public Expression finish() {
+    return source(UnaryOperator.identity());
   }
 
-  private static final class Array implements Source {
-    private final DriverRows rows;
-    private final @Nullable Dataset<Row> rowIds;
-    private final @Nullable Dataset<Row> colIds;
-    private volatile @Nullable Axis rowAxis;
+  /** The matrix of a frame. Labels are the column {@code id}, or null if they count from 0. */
+  public Expression finishFrame(@Nullable Dataset<Row> index, @Nullable Dataset<Row> columns) {
+    return source(
+        packed ->
+            packed.withAxes(labelled(packed.rows(), index), labelled(packed.cols(), columns)));
+  }
 
-    Array(DriverRows rows, @Nullable Dataset<Row> rowIds, @Nullable Dataset<Row> colIds) {
-      this.rows = rows;
-      this.rowIds = rowIds;
-      this.colIds = colIds;
-    }
+  private Expression source(UnaryOperator<Frame> adjuster) {
+    return new Expression(
+        new SourceNode(session, new Source.Plain("an array", rows::open, adjuster)));
+  }
 
-    @Override
-    public PackInput open() {
-      rowAxis = rowIds == null ? null : new Axis(collect(rowIds), Axis.Kind.IDS, null);
-      if (colIds == null) {
-        return rows.open();
-      }
-      Ids ids = collect(colIds);
-      Axis.Kind kind = ids.type().equals(DataTypes.StringType) ? Axis.Kind.NAMES : Axis.Kind.IDS;
-      return rows.open().withCols(new Axis(ids, kind, null));
+  private static Axis labelled(Axis positions, @Nullable Dataset<Row> labels) {
+    if (labels == null) {
+      return positions.as(Axis.Kind.INDICES);
     }
-
-    @Override
-    public Frame adjust(Frame packed) {
-      Axis labelled = rowAxis;
-      return labelled == null
-          ? packed
-          : new Frame(labelled, packed.cols(), packed.type(), false, packed.usedStoredCols());
+    DataType type = new Columns(labels).id("id").type();
+    var ids = new Ids.Builder(type);
+    for (InternalRow row : labels.queryExecution().executedPlan().executeCollect()) {
+      ids.add(row.get(0, type));
     }
-
-    @Override
-    public String description() {
-      return "an array";
-    }
-
-    private static Ids collect(Dataset<Row> data) {
-      DataType type = new Columns(data).id("id").type();
-      var ids = new Ids.Builder(type);
-      for (InternalRow row : data.queryExecution().executedPlan().executeCollect()) {
-        ids.add(row.get(0, type));
-      }
-      return ids.build();
-    }
+    return Axis.of(ids.build(), Axis.Kind.NAMES).inStoredOrder();
   }
 }

@@ -68,6 +68,7 @@ class CellwiseNode extends OperationNode {
     Boolean lenient = options.allowsUnmatched();
     Overlay cols =
         ordered(Overlay.of(left.cols(), right.cols(), AxisMatcher.Names.COLUMNS, lenient), left);
+    notePadding(cols.alignment().padding(AxisMatcher.Names.COLUMNS));
     boolean adds = activation == Activation.NONE;
     if (adds && (right.rows().size() == 1 || left.rows().size() == 1)) {
       int main = right.rows().size() == 1 ? 0 : 1;
@@ -82,6 +83,7 @@ class CellwiseNode extends OperationNode {
       return resultFrame(rows.axis(), cols.axis(), resultType);
     }
     Overlay rows = Overlay.of(left.rows(), right.rows(), AxisMatcher.Names.ROWS, lenient);
+    notePadding(rows.alignment().padding(AxisMatcher.Names.ROWS));
     terms =
         new Terms(term(0, rows.left(), cols.left()), term(1, rows.right(), cols.right()), false);
     return resultFrame(rows.axis(), cols.axis(), resultType);

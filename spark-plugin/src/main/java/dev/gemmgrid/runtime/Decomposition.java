@@ -50,7 +50,7 @@ public final class Decomposition implements AutoCloseable {
                 .formatted(most, frame.shape(), count));
       }
       Output.requireDriverFits(matrix.session(), frame.cols().size(), 2L * count);
-      this.cols = new Axis(frame.cols().all().ids(), frame.cols().kind(), frame.cols().extent());
+      this.cols = frame.cols().storing(frame.cols().all().ids());
       this.spectrum = solve(count);
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       lease.close();

@@ -1,14 +1,16 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.io.DroppedIds;
 import dev.gemmgrid.io.InputFile;
 import dev.gemmgrid.io.MatrixFiles;
 import dev.gemmgrid.io.MatrixInput;
+import dev.gemmgrid.io.MatrixInput.RowIds;
 import dev.gemmgrid.io.ParquetLists;
 import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.axis.AxisTags;
 import dev.gemmgrid.runtime.pack.EntrySource;
 import dev.gemmgrid.runtime.pack.PackInput;
-import dev.gemmgrid.runtime.pack.RowSource;
 import dev.gemmgrid.runtime.parquet.QueryRows;
 import dev.gemmgrid.runtime.rapids.Rapids;
 import dev.gemmgrid.runtime.spark.JobNames;
@@ -17,6 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import org.apache.spark.SparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
@@ -55,9 +59,12 @@ final class FileSource implements Source {
 
   private synchronized Source sourceOf(MatrixInput.Rows rows) {
     if (rowSource == null) {
-      RowSource source = RowSource.of(rows.data(), rows.idColumn(), rows.valueColumns());
-      source.requireUnchanged(rows.files());
-      var plain = new Source.Rows(session, rows.description(), source);
+      Dataset<Row> data =
+          rows.rowIds() == RowIds.INDEX
+              ? rows.data().withMetadata(rows.idColumn(), AxisTags.inRowOrder())
+              : rows.data();
+      var plain = Source.Rows.of(data, rows.idColumn(), rows.valueColumns(), rows.description());
+      plain.rows().requireUnchanged(rows.files());
       rowSource = Rapids.isLoaded(session.sparkContext().conf()) ? new RapidsSource(plain) : plain;
     }
     return rowSource;
@@ -82,9 +89,7 @@ final class FileSource implements Source {
   private PackInput openTable() {
     lists = null;
     if (input() instanceof MatrixInput.Rows rows) {
-      PackInput opened = sourceOf(rows).open();
-      List<String> names = rows.columnNames();
-      return names == null ? opened : opened.withCols(Axis.names(names));
+      return sourceOf(rows).open();
     }
     return new EntrySource(((MatrixInput.Entries) input()).data(), "row", "col", "value")
         .open(new Capacity(session, "The rows and columns of " + path + " that have entries"));
@@ -92,12 +97,35 @@ final class FileSource implements Source {
 
   @Override
   public Frame adjust(Frame packed) {
-    if (lists != null) {
-      return packed;
-    } else if (input() instanceof MatrixInput.Entries entries) {
-      return packed.withShape(entries.numRows(), entries.numCols());
+    ParquetLists direct = lists;
+    if (direct != null) {
+      return packed.withAxes(
+          AxisTags.restoreRows(packed.rows(), direct.ids().metadata()),
+          AxisTags.restoreColumns(packed.cols(), direct.values()));
     }
-    return ((MatrixInput.Rows) input()).transposed() ? packed.transpose() : packed;
+    Frame frame =
+        input() instanceof MatrixInput.Entries entries
+            ? packed.asArray(entries.numRows(), entries.numCols())
+            : adjust(packed, (MatrixInput.Rows) input());
+    DroppedIds dropped = input().droppedIds();
+    return frame.withAxes(
+        AxisTags.withDroppedNumbers(frame.rows(), dropped.rows()),
+        AxisTags.withDroppedNumbers(frame.cols(), dropped.cols()));
+  }
+
+  private Frame adjust(Frame packed, MatrixInput.Rows rows) {
+    Frame frame = sourceOf(rows).adjust(packed);
+    if (rows.rowIds() == RowIds.POSITIONS) {
+      frame = frame.withAxes(AxisTags.asPositions(frame.rows(), Axis.Kind.POSITIONS), frame.cols());
+    }
+    return rows.transposed() ? frame.transpose() : frame;
+  }
+
+  @Override
+  public boolean keepsRowOrder() {
+    return lists == null
+        && input() instanceof MatrixInput.Rows rows
+        && sourceOf(rows).keepsRowOrder();
   }
 
   @Override

@@ -20,12 +20,17 @@ public record Frame(
   }
 
   Frame withShape(long numRows, long numCols) {
-    return new Frame(
-        rows.withSize(numRows, "row"),
-        cols.withSize(numCols, "column"),
-        type,
-        transposed,
-        usedStoredCols);
+    return withAxes(rows.withSize(numRows, "row"), cols.withSize(numCols, "column"));
+  }
+
+  /** As an array of this shape, which has no ids: its whole numbers only say where cells lie. */
+  Frame asArray(long numRows, long numCols) {
+    Frame shaped = withShape(numRows, numCols);
+    return withAxes(shaped.rows.as(Axis.Kind.POSITIONS), shaped.cols.as(Axis.Kind.POSITIONS));
+  }
+
+  Frame withAxes(Axis down, Axis across) {
+    return new Frame(down, across, type, transposed, usedStoredCols);
   }
 
   long storedRows() {

@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime;
 
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -41,6 +42,14 @@ final class Graph {
   /** What computes a node in this job: itself, or its like with better brackets. */
   @Nullable OperationNode member(Node node) {
     return members.get(node);
+  }
+
+  /** Where the job's operations fill gaps with zeros. */
+  List<String> padding() {
+    return members.values().stream()
+        .sorted(Comparator.comparingLong(member -> member.number))
+        .flatMap(member -> member.padding().stream())
+        .toList();
   }
 
   /** How many operands of the job's operations a node is. */

@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime;
 
+import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import org.apache.spark.api.java.JavaRDD;
@@ -20,8 +21,8 @@ public final class MllibOutput {
 
   public static RowMatrix rows(Expression matrix) {
     var output = new Output(matrix, /* keepsSlabs= */ true);
-    JavaRDD<Vector> vectors = vectorsInOrder(output);
-    return new RowMatrix(vectors.rdd(), output.numRows(), (int) output.numCols());
+    var vectors = new InOrderRdd<>(vectorsInOrder(output).rdd(), Vector.class);
+    return new RowMatrix(vectors, output.numRows(), (int) output.numCols());
   }
 
   public static IndexedRowMatrix indexedRows(Expression matrix) {
@@ -53,7 +54,8 @@ public final class MllibOutput {
     if (axis.extent() != null || axis.size() == 0 || !Ids.isWhole(axis.labels().type())) {
       return axis.size();
     }
-    return Math.max(0, axis.present().ids().numbers().get(axis.size() - 1) + 1);
+    Indices ascending = axis.labels().collect().distinct().numbers();
+    return Math.max(0, ascending.get(ascending.size() - 1) + 1);
   }
 
   private static JavaRDD<Vector> vectorsInOrder(Output output) {

@@ -17,30 +17,16 @@ import org.apache.spark.sql.types.StructType;
 
 /** MLlib's distributed matrices as sources. Making one starts no job. */
 public final class MllibSources {
-  /** MLlib may run a job to find a shape, so it is asked only when the matrix is packed. */
-  private record Shaped(DistributedMatrix matrix, Supplier<PackInput> opener) implements Source {
-    @Override
-    public PackInput open() {
-      return opener.get();
-    }
-
-    @Override
-    public String description() {
-      return "MLlib's " + matrix.getClass().getSimpleName();
-    }
-
-    @Override
-    public Frame adjust(Frame packed) {
-      return packed.withShape(matrix.numRows(), matrix.numCols());
-    }
-  }
-
   private MllibSources() {}
 
   public static Expression of(RowMatrix matrix) {
     return expression(
         new Source.Plain(
-            "MLlib's RowMatrix", () -> VectorRows.byPosition(matrix.rows().toJavaRDD())));
+            "MLlib's RowMatrix",
+            () -> VectorRows.byPosition(matrix.rows().toJavaRDD()),
+            packed ->
+                packed.withAxes(
+                    packed.rows().withCaveat(RowOrder.ofPositions(matrix.rows())), packed.cols())));
   }
 
   public static Expression of(IndexedRowMatrix matrix) {
@@ -58,13 +44,21 @@ public final class MllibSources {
     var schema = StructType.fromDDL("i long, j long, value double");
     var entries = new EntrySource(session.createDataFrame(rows, schema), "i", "j", "value");
     var capacity = new Capacity(session, "The rows and columns that have entries");
-    return expression(new Shaped(matrix, () -> entries.open(capacity)));
+    return shaped(matrix, () -> entries.open(capacity));
   }
 
   private static Expression indexed(DistributedMatrix matrix, Supplier<IndexedRowMatrix> rows) {
+    return shaped(
+        matrix, () -> VectorRows.byIndex(rows.get().rows().toJavaRDD(), matrix.numCols()));
+  }
+
+  /** MLlib may run a job to find a shape, so it is asked only when the matrix is packed. */
+  private static Expression shaped(DistributedMatrix matrix, Supplier<PackInput> opener) {
     return expression(
-        new Shaped(
-            matrix, () -> VectorRows.byIndex(rows.get().rows().toJavaRDD(), matrix.numCols())));
+        new Source.Plain(
+            "MLlib's " + matrix.getClass().getSimpleName(),
+            opener,
+            packed -> packed.asArray(matrix.numRows(), matrix.numCols())));
   }
 
   private static Expression expression(Source source) {

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /** A matrix that is computed from others. It keeps their slabs until it has been. */
@@ -19,6 +20,7 @@ abstract class OperationNode extends Node {
   final List<Expression> operands;
   final Options options;
   private final Queue<Lease> leases = new ConcurrentLinkedQueue<>();
+  private final List<String> padding = new CopyOnWriteArrayList<>();
   private volatile @Nullable Frame frame;
   private volatile @Nullable Outcome outcome;
 
@@ -30,6 +32,15 @@ abstract class OperationNode extends Node {
 
   /** Matches the operands' axes, and gives the result's. Called once. */
   abstract Frame match(ElementType resultType);
+
+  /** Keeps for {@code explain} where matching has filled gaps with zeros. */
+  final void notePadding(List<String> lines) {
+    padding.addAll(lines);
+  }
+
+  final List<String> padding() {
+    return padding;
+  }
 
   /** The widest of the operands' types; floats if they are different narrow ones. */
   final ElementType operandType() {

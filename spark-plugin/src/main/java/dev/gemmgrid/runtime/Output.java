@@ -3,10 +3,12 @@ package dev.gemmgrid.runtime;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Sizes;
 import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.io.DroppedIds;
 import dev.gemmgrid.io.MatrixOutput;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Axis;
+import dev.gemmgrid.runtime.axis.AxisTags;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.ShuffledIds;
 import dev.gemmgrid.runtime.rank.Application;
@@ -20,7 +22,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Dataset;
@@ -30,6 +34,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -88,22 +93,46 @@ public final class Output implements MatrixOutput {
   }
 
   @Override
+  public DroppedIds droppedIds() {
+    return new DroppedIds(
+        AxisTags.droppedNumbers(frame.rows()), AxisTags.droppedNumbers(frame.cols()));
+  }
+
+  @Override
   public Dataset<Row> rows() {
-    requireRowsFit();
-    return rowsOf(frame.rows().hasGaps() ? inOrder(frame.rows().all(), numCols()) : whereStored());
+    return rows(Long.MAX_VALUE);
+  }
+
+  /** {@code (id, values)} with the axes in its metadata, and up to so many column ids there. */
+  public Dataset<Row> rows(long mostColumnIds) {
+    return rowsOf(
+        allRows(), AxisTags.ofRows(frame.rows()), AxisTags.ofColumns(frame.cols(), mostColumnIds));
   }
 
   @Override
   public Dataset<Row> orderedRows() {
     requireRowsFit();
     Axis rows = frame.rows();
-    if (rows.extent() == null && rows.labels() instanceof ShuffledIds) {
-      return rows().sort("id");
+    boolean isAscending = rows.order() == null;
+    if (isAscending && rows.extent() == null && rows.labels() instanceof ShuffledIds) {
+      return rowsOf(allRows()).sort("id");
+    } else if (rows.labels() instanceof ShuffledIds
+        && Objects.equals(rows.order(), Indices.range(0, rows.size()))) {
+      return rowsOf(
+          cut(rows.size(), numCols(), (from, to) -> new Piece(Indices.range(from, to), null)));
     }
     Axis.Listing listing = rows.all();
     boolean tooMixed =
         listing.stored().runs() > MOST_RUNS_READ_IN_ORDER && store().bytes() > LARGEST_PIECE_BYTES;
-    return tooMixed ? rows().sort("id") : rowsOf(inOrder(listing, numCols()));
+    return isAscending && tooMixed
+        ? rowsOf(allRows()).sort("id")
+        : rowsOf(inOrder(listing, numCols()));
+  }
+
+  /** As they are stored, unless some are absent. */
+  private List<TaskRdd.Task<Piece>> allRows() {
+    requireRowsFit();
+    return frame.rows().hasGaps() ? inOrder(frame.rows().all(), numCols()) : whereStored();
   }
 
   /** As {@link #rows}, but without the absent ones. */
@@ -125,7 +154,9 @@ public final class Output implements MatrixOutput {
 
   /** {@code (row, col, value)} with the ids, without zeros. */
   public Dataset<Row> entries() {
-    return entriesOf(whereStored(), frame.rows().labels().type(), frame.cols().present());
+    return entriesOf(whereStored(), frame.rows().labels().type(), frame.cols().present())
+        .withMetadata("row", AxisTags.ofKeys(frame.rows()))
+        .withMetadata("col", AxisTags.ofKeys(frame.cols()));
   }
 
   @Override
@@ -199,10 +230,14 @@ public final class Output implements MatrixOutput {
   }
 
   private Dataset<Row> rowsOf(List<TaskRdd.Task<Piece>> pieces) {
+    return rowsOf(pieces, Metadata.empty(), Metadata.empty());
+  }
+
+  private Dataset<Row> rowsOf(List<TaskRdd.Task<Piece>> pieces, Metadata ofRows, Metadata ofCols) {
     var schema =
         new StructType()
-            .add("id", frame.rows().labels().type(), false)
-            .add("values", DataTypes.createArrayType(valueType(), false), false);
+            .add("id", frame.rows().labels().type(), false, ofRows)
+            .add("values", DataTypes.createArrayType(valueType(), false), false, ofCols);
     return dataFrame(
         pieces, schema, unpacker(frame.cols().all().stored(), shuffledIds(pieces))::rows);
   }
@@ -273,11 +308,20 @@ public final class Output implements MatrixOutput {
   }
 
   private List<TaskRdd.Task<Piece>> inOrder(Axis.Listing rows, long cols) {
+    return cut(
+        rows.size(),
+        cols,
+        (from, to) -> {
+          Axis.Listing part = rows.slice(from, to);
+          return new Piece(part.stored(), part.ids());
+        });
+  }
+
+  private List<TaskRdd.Task<Piece>> cut(long rows, long cols, BiFunction<Long, Long, Piece> piece) {
     List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
-    long step = pieceRows(rows.size(), cols);
-    for (long first = 0; first < rows.size(); first += step) {
-      Axis.Listing part = rows.slice(first, first + step);
-      pieces.add(new TaskRdd.Task<>(new Piece(part.stored(), part.ids()), null));
+    long step = pieceRows(rows, cols);
+    for (long first = 0; first < rows; first += step) {
+      pieces.add(new TaskRdd.Task<>(piece.apply(first, Math.min(rows, first + step)), null));
     }
     return pieces;
   }

@@ -7,6 +7,7 @@ import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.AxisMatcher;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.Overlay;
+import java.util.List;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
@@ -38,15 +39,19 @@ record Pairing(Reference left, Reference right, Axis rows, Axis cols) {
         cols.axis());
   }
 
+  List<String> padding() {
+    return new Alignment(left.across(), right.down()).padding(AxisMatcher.Names.SUMMED);
+  }
+
   /** Sparse vectors' empty columns give only zeros, if all is finite, and then are not stored. */
   private static Overlay storedCols(Axis axis, Frame owner, Frame partner) {
     Indices used = owner.usedStoredCols();
-    if (used == null || partner.usedStoredCols() == null || used.size() > axis.size() / 2) {
+    if (used == null
+        || partner.usedStoredCols() == null
+        || axis.extent() == null
+        || used.size() > axis.size() / 2) {
       return Overlay.of(axis);
     }
-    return new Overlay(
-        new Axis(Ids.whole(DataTypes.LongType, used), axis.kind(), axis.size()),
-        used,
-        Indices.EMPTY);
+    return new Overlay(axis.storing(Ids.whole(DataTypes.LongType, used)), used, Indices.EMPTY);
   }
 }

@@ -152,6 +152,7 @@ public final class Planning {
         lines.add("  right:     " + origin(operation.b()));
       }
     }
+    graph.padding().forEach(line -> lines.add("  padding:   " + line));
     return lines;
   }
 

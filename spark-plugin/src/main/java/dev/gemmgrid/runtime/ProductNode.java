@@ -22,6 +22,7 @@ final class ProductNode extends OperationNode {
   Frame match(ElementType resultType) {
     Pairing matched = Pairing.of(operands.get(0), operands.get(1), options.allowsUnmatched());
     pairing = matched;
+    notePadding(matched.padding());
     return resultFrame(matched.rows(), matched.cols(), resultType);
   }
 

@@ -64,6 +64,16 @@ final class RapidsSource implements Source {
   }
 
   @Override
+  public Frame adjust(Frame packed) {
+    return rows.adjust(packed);
+  }
+
+  @Override
+  public boolean keepsRowOrder() {
+    return rows.keepsRowOrder();
+  }
+
+  @Override
   public Source withOption(String key, String value) {
     return rows.withOption(key, value);
   }

@@ -29,10 +29,8 @@ final class SearchNode extends OperationNode {
             "the queries");
     this.corpus = pairing.right();
     this.rows =
-        new Axis(
-            subset == null ? axis.labels() : axis.labels().collect().select(subset),
-            Axis.Kind.IDS,
-            null);
+        Axis.of(
+            subset == null ? axis.labels() : axis.labels().collect().select(subset), Axis.Kind.IDS);
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Ranking;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Score;
+import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.spark.JobNames;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.expressions.Window;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +46,7 @@ final class SearchPasses {
   private final Pairing pairing;
   private final Ids corpusIds;
   private final @Nullable Indices selves;
+  private final @Nullable Dataset<Row> excluded;
   private final List<Store> stores = new ArrayList<>();
   private final Expression.Run firstRun;
   private final Dataset<Row> matches;
@@ -55,9 +58,10 @@ final class SearchPasses {
     Expression.packAll(List.of(spec.queries(), corpus), List.of("the queries", "the corpus"));
     pairing = pair(spec, corpus);
     corpusIds = pairing.cols().labels().collect();
+    excluded = spec.excluded().stream().map(this::checked).reduce(Dataset::union).orElse(null);
     selves = spec.corpus() == null ? pairing.right().across().positionsAscending() : null;
     long capacity =
-        (long) k + (selves == null ? 0 : 1) + (k == ALL || spec.excluded() != null ? SPARE : 0);
+        (long) k + (selves == null ? 0 : 1) + (k == ALL || excluded != null ? SPARE : 0);
     Pass pass = new Pass(null, capacity);
     firstRun = pass.best.run();
     Dataset<Row> found = pass.matches();
@@ -100,9 +104,28 @@ final class SearchPasses {
     return pairing;
   }
 
+  /** Spark would cast ids of another type, and so fail or exclude nothing. */
+  private Dataset<Row> checked(Dataset<Row> pairs) {
+    List<Axis> axes = List.of(pairing.rows(), pairing.cols());
+    for (int side = 0; side < axes.size(); side++) {
+      DataType given = pairs.schema().fields()[side].dataType();
+      DataType wanted = axes.get(side).labels().type();
+      if (!Ids.areComparable(given, wanted)) {
+        throw new GemmGridException(
+            "The excluded pairs have %s ids of type %s, but those of the %s are %s. Cast them to that type."
+                .formatted(
+                    side == 0 ? "query" : "match",
+                    given.simpleString(),
+                    side == 0 ? "queries" : "corpus",
+                    wanted.simpleString()));
+      }
+    }
+    return pairs;
+  }
+
   private Dataset<Row> finish(Dataset<Row> found) {
     Dataset<Row> kept = found;
-    if (spec.excluded() != null) {
+    if (excluded != null) {
       kept = joinExcluded(found, "left_anti");
       if (k != ALL) {
         Column rank = row_number().over(Window.partitionBy("position").orderBy("rank"));
@@ -113,7 +136,7 @@ final class SearchPasses {
   }
 
   private Dataset<Row> joinExcluded(Dataset<Row> found, String how) {
-    Dataset<Row> pairs = Objects.requireNonNull(spec.excluded()).toDF("a", "b");
+    Dataset<Row> pairs = Objects.requireNonNull(excluded).toDF("a", "b");
     Column same = col("query_id").equalTo(col("a")).and(col("match_id").equalTo(col("b")));
     // A pair within one matrix is listed once, so either order names it.
     Dataset<Row> all = k == ALL && selves != null ? pairs.union(pairs.select("b", "a")) : pairs;
@@ -145,7 +168,7 @@ final class SearchPasses {
       positions = subset != null ? subset : Indices.range(0, pairing.left().down().size());
       output = new Output(best, /* keepsSlabs= */ true);
       stores.add(best.stored().store());
-      if (capacity < corpusIds.size() && (k == ALL || spec.excluded() != null)) {
+      if (capacity < corpusIds.size() && (k == ALL || excluded != null)) {
         Dataset<Long> lacking = unfinished().as(Encoders.LONG());
         JobNames.during(
                 output.session().sparkContext(), "find full queries", lacking::collectAsList)
@@ -154,7 +177,7 @@ final class SearchPasses {
     }
 
     Dataset<Row> matches() {
-      int most = k == ALL || spec.excluded() != null ? Integer.MAX_VALUE : k;
+      int most = k == ALL || excluded != null ? Integer.MAX_VALUE : k;
       var rows =
           new MatchRows(
               corpusIds,

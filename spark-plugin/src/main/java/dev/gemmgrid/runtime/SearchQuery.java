@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -18,14 +19,14 @@ public final class SearchQuery {
    * The search itself.
    *
    * @param corpus null to search within the queries
-   * @param excluded pairs as {@code (query_id, match_id)}
+   * @param excluded tables of pairs as {@code (query_id, match_id)}
    */
   record Spec(
       Expression queries,
       @Nullable Expression corpus,
       Score score,
       @Nullable Double threshold,
-      @Nullable Dataset<Row> excluded,
+      List<Dataset<Row>> excluded,
       Options options) {}
 
   private final Spec spec;
@@ -49,7 +50,7 @@ public final class SearchQuery {
             checked,
             Score.valueOf(metric.name()),
             null,
-            null,
+            List.of(),
             new Options(queries.session())));
   }
 
@@ -59,7 +60,7 @@ public final class SearchQuery {
         pairs.select(
             columns.id(queryCol).column().as("query_id"),
             columns.id(matchCol).column().as("match_id"));
-    Dataset<Row> all = spec.excluded == null ? more : spec.excluded.union(more);
+    var all = Stream.concat(spec.excluded.stream(), Stream.of(more)).toList();
     return new SearchQuery(
         new Spec(spec.queries, spec.corpus, spec.score, spec.threshold, all, spec.options));
   }

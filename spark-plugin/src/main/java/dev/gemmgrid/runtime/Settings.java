@@ -98,7 +98,7 @@ public final class Settings {
           "unmatched",
           "auto",
           Values.oneOf(new String[] {"error", "zero"}).orAuto(),
-          "What an id without a partner on the summed axis means. `auto` is `zero` against positions and for `fromEntries`, and otherwise `error`.");
+          "What an id without a partner on the summed axis means. `auto` is `zero` for `fromEntries`, and otherwise `error`.");
   static final Setting<Duration> TIMEOUT =
       new Setting<>(
           "timeout",

@@ -3,8 +3,13 @@ package dev.gemmgrid.runtime;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.pack.RowSource;
+import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /** Where a matrix comes from. Nothing is read before it is asked to open or describe itself. */
 interface Source {
@@ -15,6 +20,11 @@ interface Source {
   /** The matrix's frame, from that of the packed rows. */
   default Frame adjust(Frame packed) {
     return packed;
+  }
+
+  /** Whether rows with ids are stored as they come, and not by ascending id. */
+  default boolean keepsRowOrder() {
+    return false;
   }
 
   default Source withOption(String key, String value) {
@@ -36,7 +46,23 @@ interface Source {
   }
 
   /** The rows of a DataFrame, which may come from Parquet. */
-  record Rows(SparkSession session, String name, RowSource rows) implements Source {
+  record Rows(SparkSession session, String name, RowSource rows, TableAxes axes) implements Source {
+    static Rows of(Dataset<Row> data, @Nullable String idColumn, List<String> values, String name) {
+      RowSource rows = RowSource.of(data, idColumn, values);
+      return new Rows(
+          data.sparkSession(), name, rows, new TableAxes(data, idColumn, values.get(0)));
+    }
+
+    @Override
+    public Frame adjust(Frame packed) {
+      return axes.restore(packed);
+    }
+
+    @Override
+    public boolean keepsRowOrder() {
+      return axes.keepsRowOrder();
+    }
+
     @Override
     public PackInput open() {
       return rows.open(copyPages(), mostCopiedBytes(session));
@@ -53,10 +79,20 @@ interface Source {
   }
 
   /** A source without options. */
-  record Plain(String description, Supplier<PackInput> opener) implements Source {
+  record Plain(String description, Supplier<PackInput> opener, UnaryOperator<Frame> adjuster)
+      implements Source {
+    Plain(String description, Supplier<PackInput> opener) {
+      this(description, opener, UnaryOperator.identity());
+    }
+
     @Override
     public PackInput open() {
       return opener.get();
+    }
+
+    @Override
+    public Frame adjust(Frame packed) {
+      return adjuster.apply(packed);
     }
   }
 }

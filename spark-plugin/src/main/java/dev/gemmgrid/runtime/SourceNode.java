@@ -1,5 +1,7 @@
 package dev.gemmgrid.runtime;
 
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.pack.PackStage;
 import dev.gemmgrid.runtime.pack.Packed;
 import dev.gemmgrid.runtime.spark.JobNames;
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class SourceNode extends Node {
   private final Source source;
   private volatile @Nullable Packed packed;
+  private @Nullable Frame frame;
 
   /** The slabs of a matrix that was packed in place, once it has needed them. */
   private volatile @Nullable Stored copy;
@@ -42,19 +45,17 @@ final class SourceNode extends Node {
     var settings = new Options(nodes.get(0).session);
     long slabLimit = settings.get(Settings.SLAB_BYTES);
     List<PackStage> stages =
-        nodes.stream()
-            .map(
-                node ->
-                    new PackStage(
-                        node.session,
-                        JobNames.during(node.session.sparkContext(), "read", node.source::open),
-                        names.getOrDefault(node, ""),
-                        slabLimit))
-            .toList();
+        nodes.stream().map(node -> node.stage(names.getOrDefault(node, ""), slabLimit)).toList();
     List<Packed> results = PackStage.runAll(stages, settings.get(Settings.DRIVER_IDS_BYTES));
     for (int index = 0; index < nodes.size(); index++) {
       nodes.get(index).packed = results.get(index);
     }
+  }
+
+  private PackStage stage(String name, long slabLimit) {
+    PackInput input = JobNames.during(session.sparkContext(), "read", source::open);
+    return new PackStage(
+        session, source.keepsRowOrder() ? input.inRowOrder() : input, name, slabLimit);
   }
 
   @Override
@@ -65,10 +66,13 @@ final class SourceNode extends Node {
   }
 
   @Override
-  Frame frame() {
-    Packed rows = Objects.requireNonNull(packed);
-    return source.adjust(
-        new Frame(rows.rows(), rows.cols(), rows.stored().store().type(), false, rows.usedCols()));
+  synchronized Frame frame() {
+    if (frame == null) {
+      Packed rows = Objects.requireNonNull(packed);
+      ElementType type = rows.stored().store().type();
+      frame = source.adjust(new Frame(rows.rows(), rows.cols(), type, false, rows.usedCols()));
+    }
+    return frame;
   }
 
   @Override

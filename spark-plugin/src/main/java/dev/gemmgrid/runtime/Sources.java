@@ -5,7 +5,6 @@ import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.pack.EntrySource;
 import dev.gemmgrid.runtime.pack.GeneratedSources;
 import dev.gemmgrid.runtime.pack.PackInput;
-import dev.gemmgrid.runtime.pack.RowSource;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -21,16 +20,21 @@ public final class Sources {
   private Sources() {}
 
   public static Expression rows(Dataset<Row> data, @Nullable String idColumn, List<String> values) {
-    SparkSession session = data.sparkSession();
-    RowSource rows = RowSource.of(data, idColumn, values);
-    var source = new RapidsSource(new Source.Rows(session, "the rows of a DataFrame", rows));
-    return new Expression(new SourceNode(session, source));
+    var source =
+        new RapidsSource(Source.Rows.of(data, idColumn, values, "the rows of a DataFrame"));
+    return new Expression(new SourceNode(data.sparkSession(), source));
   }
 
   public static Expression entries(Dataset<Row> data, String row, String col, String value) {
     var source = new EntrySource(data, row, col, value);
     var capacity = new Capacity(data.sparkSession(), "The rows and columns that have entries");
-    return plain(data.sparkSession(), "the entries of a DataFrame", () -> source.open(capacity));
+    return new Expression(
+        new SourceNode(
+            data.sparkSession(),
+            new Source.Plain(
+                "the entries of a DataFrame",
+                () -> source.open(capacity),
+                packed -> TableAxes.restoreKeys(packed, data, row, col))));
   }
 
   public static Expression local(SparkSession session, double[][] rows) {

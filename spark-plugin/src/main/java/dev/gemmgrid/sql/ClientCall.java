@@ -34,7 +34,7 @@ record ClientCall(
     Action action, List<String> views, Map<String, String> options, @Nullable Formula formula)
     implements Computation {
   /** Goes up with any change that a wheel of another release would trip over. */
-  static final String PROTOCOL = "1";
+  static final String PROTOCOL = "2";
 
   private static final StructType NOTHING = new StructType().add("nothing", DoubleType);
   private static final StructType SPECTRUM =

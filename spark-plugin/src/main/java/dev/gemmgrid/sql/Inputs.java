@@ -20,6 +20,7 @@ import org.apache.spark.sql.catalyst.plans.logical.View;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.NumericType;
 import org.jspecify.annotations.Nullable;
 
@@ -126,13 +127,14 @@ final class Inputs {
         number(CatalystCompat.project(used, plan)),
         namesOf(foundIds),
         namesOf(foundValues),
-        type(foundIds, foundValues));
+        type(foundIds, foundValues, plan.schema().apply(foundValues.get(0).name()).metadata()));
   }
 
-  private static MatrixType type(List<Columns.Found> ids, List<Columns.Found> values) {
+  private static MatrixType type(
+      List<Columns.Found> ids, List<Columns.Found> values, Metadata ofValues) {
     MatrixType.Axis rows =
         ids.isEmpty() ? MatrixType.Axis.POSITIONS : MatrixType.Axis.ids(ids.get(0).type());
-    MatrixType.Axis cols = MatrixType.Axis.POSITIONS;
+    MatrixType.Axis cols = MatrixType.Axis.ofArrays(ofValues);
     if (ids.size() == 2) {
       cols = MatrixType.Axis.ids(ids.get(1).type());
     } else if (values.get(0).type() instanceof NumericType) {

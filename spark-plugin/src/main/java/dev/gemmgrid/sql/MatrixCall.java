@@ -15,6 +15,11 @@ record MatrixCall(Formula matrix, MatrixForm form) implements Computation {
   }
 
   @Override
+  public boolean hasAxes() {
+    return isMatrix();
+  }
+
+  @Override
   public StructType schema() {
     return form.schema(matrix.type());
   }

@@ -35,7 +35,9 @@ enum MatrixForm {
     StructType id = none.add("id", type.rows().idType(), false);
     StructType position = none.add("position", LongType, false);
     return switch (this) {
-      case ROWS -> id.add("values", createArrayType(type.valueType(), false), false);
+      case ROWS ->
+          id.add(
+              "values", createArrayType(type.valueType(), false), false, type.cols().asColumns());
       case ENTRIES ->
           none.add("row", type.rows().idType(), false)
               .add("col", type.cols().idType(), false)

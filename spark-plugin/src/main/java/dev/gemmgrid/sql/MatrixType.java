@@ -1,15 +1,18 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.runtime.axis.AxisTags;
 import dev.gemmgrid.runtime.axis.Ids;
 import java.util.List;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
 
 /** What is known of a matrix before any row is read. */
 record MatrixType(Axis rows, Axis cols, boolean isFloat) {
   /**
    * The ids of the rows or of the columns.
    *
+   * @param isPositions also for whole numbers under a declared shape, which keep their type
    * @param names empty unless the ids are the names of a table's columns
    */
   record Axis(DataType idType, boolean isPositions, List<String> names) {
@@ -23,12 +26,31 @@ record MatrixType(Axis rows, Axis cols, boolean isFloat) {
       return new Axis(DataTypes.StringType, false, names);
     }
 
+    /** The columns of a table's arrays. */
+    static Axis ofArrays(Metadata tags) {
+      DataType type = AxisTags.columnType(tags);
+      return type == null ? POSITIONS : new Axis(type, false, AxisTags.columnNames(tags));
+    }
+
+    /** The reverse. It is all that a cached or stored result keeps of its columns. */
+    Metadata asColumns() {
+      if (isPositions) {
+        return Metadata.empty();
+      }
+      return names.isEmpty() ? AxisTags.ofUnknownIds(idType) : AxisTags.ofNames(names);
+    }
+
+    /** Under a declared shape. */
+    Axis declared() {
+      return Ids.isWhole(idType) ? new Axis(idType, true, List.of()) : this;
+    }
+
     /** This axis of a sum's left operand, with room for the ids of the right one. */
     Axis orWider(Axis right) {
       boolean isWider =
           Ids.isWhole(idType)
               && Ids.isWhole(right.idType)
-              && !right.isPositions
+              && !right.equals(POSITIONS)
               && right.idType.defaultSize() > idType.defaultSize();
       return isWider ? right : this;
     }

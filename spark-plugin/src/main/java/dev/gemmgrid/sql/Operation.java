@@ -92,6 +92,8 @@ enum Operation {
       case TRANSPOSE ->
           new MatrixType(/* rows= */ left.cols(), /* cols= */ left.rows(), left.isFloat());
       case BIAS_GRADIENT -> new MatrixType(MatrixType.Axis.POSITIONS, left.cols(), left.isFloat());
+      case WITH_SHAPE ->
+          new MatrixType(left.rows().declared(), left.cols().declared(), left.isFloat());
       default -> left.over(right);
     };
   }

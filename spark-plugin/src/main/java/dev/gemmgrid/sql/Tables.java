@@ -75,7 +75,8 @@ final class Tables {
       if (!found.sameType(wanted) && !holdsCells(found, wanted)) {
         requireWhole(Ids.isWhole(found), wanted);
       }
-      columns[at] = found.sameType(wanted) ? col(names[at]) : col(names[at]).cast(wanted);
+      Column column = found.sameType(wanted) ? col(names[at]) : col(names[at]).cast(wanted);
+      columns[at] = column.as(names[at], result.schema().fields()[at].metadata());
     }
     return result.toDF(names).select(columns);
   }
@@ -109,7 +110,7 @@ final class Tables {
   private static void requireWhole(boolean foundWhole, DataType wanted) {
     if (!foundWhole || !Ids.isWhole(wanted)) {
       throw new GemmGridException(
-          "The result's ids should have the left operand's type, %s, but do not. In a sum, put the matrix of one row on the right."
+          "The result's ids should have the left operand's type, %s, but do not. In a sum, put the matrix of one row on the right. A result that is cached or stored as rows loses its column ids, so keep its entries."
               .formatted(wanted.simpleString()));
     }
   }

@@ -20,6 +20,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,10 +60,14 @@ class MatrixFilesTest extends FileTestBase {
         rows.add(RowFactory.create(ids == null ? (Object) (long) i : ids.get(i), values[i]));
       }
       boolean text = ids != null && ids.get(0) instanceof String;
+      var labels = new MetadataBuilder();
+      if (columnLabels != null) {
+        labels.putStringArray(MetadataKeys.COLUMNS, columnLabels.toArray(String[]::new));
+      }
       StructType schema =
           new StructType()
               .add("id", text ? DataTypes.StringType : DataTypes.LongType)
-              .add("values", DataTypes.createArrayType(DataTypes.DoubleType));
+              .add("values", DataTypes.createArrayType(DataTypes.DoubleType), true, labels.build());
       JavaSparkContext context = JavaSparkContext.fromSparkContext(SPARK.sparkContext());
       Dataset<Row> data = SPARK.createDataFrame(context.parallelize(rows, 3), schema);
       return new Matrix(data, values.length, values[0].length, false, ids != null, columnLabels);
@@ -76,6 +81,11 @@ class MatrixFilesTest extends FileTestBase {
     @Override
     public SparkSession session() {
       return SPARK;
+    }
+
+    @Override
+    public DroppedIds droppedIds() {
+      return DroppedIds.NONE;
     }
 
     @Override
@@ -108,7 +118,7 @@ class MatrixFilesTest extends FileTestBase {
     MatrixFiles.write(matrix, path(name), false);
     MatrixInput.Rows input = read(splitting(700), name);
     assertNull(input.idColumn());
-    assertNull(input.columnNames());
+    assertNull(TableColumns.labels(input.data().schema().apply("values")));
     assertEquals(values(matrix.rows()), values(input.data()));
     assertEquals(List.of(name), listing());
   }
@@ -124,7 +134,7 @@ class MatrixFilesTest extends FileTestBase {
     Matrix matrix = Matrix.of(AWKWARD_TEXTS, AWKWARD_TEXTS, values);
     MatrixFiles.write(matrix, path(name), false);
     MatrixInput.Rows input = read(SPARK, name);
-    assertEquals(AWKWARD_TEXTS, input.columnNames());
+    assertEquals(AWKWARD_TEXTS, TableColumns.labels(input.data().schema().apply("values")));
     assertEquals(
         new HashSet<>(matrix.rows().collectAsList()),
         new HashSet<>(input.data().select(input.idColumn(), "values").collectAsList()));

@@ -102,23 +102,23 @@ class ParquetFileTest extends FileTestBase {
         "pandas-features.parquet: the column \"height\" has nulls. Give the read option missing=nan or missing=zero, or leave the column out with columns.",
         errorOf(table::numRows));
     GridMatrix filled = table.option("missing", "nan");
-    assertEquals(List.of("al", "bo"), filled.rowIds());
+    assertEquals(List.of("bo", "al"), filled.rowIds());
     assertEquals(List.of("height", "age", "smokes"), filled.colIds());
-    assertArrayEquals(new double[][] {{Double.NaN, 41, 0}, {1.5, 30, 1}}, filled.toLocal());
+    assertArrayEquals(new double[][] {{1.5, 30, 1}, {Double.NaN, 41, 0}}, filled.toLocal());
   }
 
   @Test
   void aColumnOfArraysFromPandasKeepsItsFloatsAndItsIndex() throws IOException {
     GridMatrix table = GridMatrix.read(SPARK, fixture("pandas-arrays")).option("missing", "zero");
-    assertEquals(List.of(3L, 7L), table.rowIds());
+    assertEquals(List.of(7L, 3L), table.rowIds());
     assertEquals(List.of(0f, 4f), table.toRows().where("id = 3").first().getList(1));
   }
 
   @Test
   void aSliceOfAPandasTableKeepsItsIndex() throws IOException {
     GridMatrix slice = GridMatrix.read(SPARK, fixture("pandas-range"));
-    assertEquals(List.of(1L, 3L), slice.rowIds());
-    assertArrayEquals(new double[][] {{2}, {4}}, slice.toLocal());
+    assertEquals(List.of(3L, 1L), slice.rowIds());
+    assertArrayEquals(new double[][] {{4}, {2}}, slice.toLocal());
     assertEquals(List.of(0L, 1L), slice.option("id-column", "none").rowIds());
   }
 

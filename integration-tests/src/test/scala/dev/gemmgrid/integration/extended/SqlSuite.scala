@@ -321,7 +321,7 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
   }
 
   test("the Python package's function serves only Spark Connect") {
-    val query = call("gemmgrid_python(map('protocol', '1', 'action', 'drop', 'views', 'a'))")
+    val query = call("gemmgrid_python(map('protocol', '2', 'action', 'drop', 'views', 'a'))")
     assertRefused(query.collect())("only the Python package, over Spark Connect")
   }
 

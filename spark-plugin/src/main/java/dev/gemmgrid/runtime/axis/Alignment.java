@@ -2,6 +2,9 @@ package dev.gemmgrid.runtime.axis;
 
 import dev.gemmgrid.program.Indices;
 import java.io.Serializable;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Two matched axes: for each id of either, the stored column or row of the left and the right
@@ -14,5 +17,21 @@ public record Alignment(Indices left, Indices right) implements Serializable {
 
   public long size() {
     return left.size();
+  }
+
+  /** A line for each side that is padded with zeros. */
+  public List<String> padding(AxisMatcher.Names names) {
+    return Stream.concat(padding(left, names.left()), padding(right, names.right())).toList();
+  }
+
+  private static Stream<String> padding(Indices side, String owner) {
+    long zeros =
+        IntStream.range(0, side.runs())
+            .filter(run -> side.first(run) == Indices.NONE)
+            .mapToLong(side::length)
+            .sum();
+    return zeros == 0
+        ? Stream.empty()
+        : Stream.of("%s lack %d of %d, which count as zeros".formatted(owner, zeros, side.size()));
   }
 }

@@ -4,6 +4,7 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Indices;
 import java.util.List;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,15 +12,25 @@ import org.jspecify.annotations.Nullable;
  *
  * @param labels the id of each one that is stored
  * @param extent if not null, the ids are positions below it, and those not stored are zeros
+ * @param order the stored ones in the order in which users see them; null for ascending ids
  */
-public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
-  /** Where an axis's ids came from, which decides their order and how they match. */
+public record Axis(
+    Labels labels,
+    Kind kind,
+    @Nullable Long extent,
+    @Nullable Indices order,
+    @Nullable Caveat caveat) {
+  /** Where an axis's ids came from, which decides how they match. */
   public enum Kind {
-    /** Ordered by value; an id without a partner is an error. */
+    /** No ids at all, as in an array. It has an extent. */
+    POSITIONS,
+    /** Positions that are ids too, so they meet a frame's numbers by value. It has an extent. */
+    INDICES,
+    /** An id without a partner is an error. */
     IDS,
-    /** Ordered by value; an id without a partner meets zeros. */
+    /** The keys of entries: an id without a partner meets zeros. */
     SPARSE_IDS,
-    /** Column names, which keep their given order and count in it against positions. */
+    /** Column names or a frame's labels, which meet positions in their own order. */
     NAMES
   }
 
@@ -40,16 +51,44 @@ public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
   }
 
   public static Axis positions(long size) {
-    return new Axis(Ids.counting(size), Kind.IDS, size);
+    return new Axis(Ids.counting(size), Kind.POSITIONS, size, null, null);
+  }
+
+  /** Ids that users see in ascending order. */
+  public static Axis of(Labels labels, Kind kind) {
+    return new Axis(labels, kind, null, null, null);
   }
 
   public static Axis names(List<String> names) {
-    return new Axis(Ids.names(names), Kind.NAMES, null);
+    return of(Ids.names(names), Kind.NAMES).inStoredOrder();
   }
 
   /** The columns of a matrix without rows, which fit any partner. */
   public static Axis unknown() {
-    return new Axis(Ids.counting(0), Kind.SPARSE_IDS, null);
+    return of(Ids.counting(0), Kind.SPARSE_IDS);
+  }
+
+  /** The same ids, which users see in the order in which they are stored. */
+  public Axis inStoredOrder() {
+    return inOrder(Indices.range(0, labels.size()));
+  }
+
+  Axis inOrder(Indices stored) {
+    return new Axis(labels, kind, extent, stored, caveat);
+  }
+
+  public Axis as(Kind other) {
+    return new Axis(labels, other, extent, order, caveat);
+  }
+
+  public Axis withCaveat(@Nullable Caveat other) {
+    return new Axis(labels, kind, extent, order, other);
+  }
+
+  /** This axis in a store that holds these ids, in the order in which users see them. */
+  public Axis storing(Ids listed) {
+    return new Axis(
+        listed, kind, extent, order == null ? null : Indices.range(0, listed.size()), caveat);
   }
 
   /** The size that users see. */
@@ -65,8 +104,8 @@ public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
   /** The rows or columns that are stored, in order. */
   public Listing present() {
     Ids ids = labels.collect();
-    Indices order = kind == Kind.NAMES ? Indices.range(0, ids.size()) : ids.ascending();
-    return new Listing(ids.select(order), order);
+    Indices stored = order != null ? order : ids.ascending();
+    return new Listing(ids.select(stored), stored);
   }
 
   /** All rows or columns, in order. */
@@ -98,8 +137,18 @@ public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
       }
     }
     DataType type = labels.type();
-    return new Axis(
-        Ids.concat(type, List.of(labels.collect(), Ids.whole(type, absent.build()))), kind, extent);
+    return storing(Ids.concat(type, List.of(labels.collect(), Ids.whole(type, absent.build()))));
+  }
+
+  /** Whether users see the ids in an order other than ascending. */
+  public boolean hasOwnOrder() {
+    return order != null && !order.equals(labels.collect().ascending());
+  }
+
+  /** The positions of these ids in the order in which users see them. */
+  Axis counted() {
+    Indices ranks = present().stored.positionsAscending();
+    return new Axis(Ids.whole(DataTypes.LongType, ranks), Kind.POSITIONS, size(), null, caveat);
   }
 
   /** Whether the ids say more than 0, 1, 2 and so on. */
@@ -113,15 +162,16 @@ public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
 
   /** This axis with a declared size. {@code what} is "row" or "column". */
   public Axis withSize(long declared, String what) {
-    boolean positions = extent == null && Ids.isWhole(labels.type());
-    if (!positions) {
+    // Whoever declares a size takes the positions or the numbers as they are.
+    Caveat kept = caveat != null && caveat.cause() == Caveat.Cause.UNFIXED_ORDER ? caveat : null;
+    if (kind == Kind.POSITIONS || !Ids.isWhole(labels.type())) {
       if (declared != size()) {
         throw new GemmGridException(
             "withShape declares %d %ss, but the matrix has %d.".formatted(declared, what, size()));
       }
-      return this;
+      return withCaveat(kept);
     }
-    Ids ids = present().ids;
+    Ids ids = labels.collect().select(labels.collect().ascending());
     String owner = "the matrix's " + what + "s";
     IdChecks.requireDistinct(ids, owner);
     IdChecks.requireBelow(
@@ -132,6 +182,6 @@ public record Axis(Labels labels, Kind kind, @Nullable Long extent) {
           "withShape declares %d %ss, more than ids of type %s can number. Cast them to bigint."
               .formatted(declared, what, labels.type().simpleString()));
     }
-    return new Axis(labels, kind, declared);
+    return new Axis(labels, Kind.INDICES, declared, null, kept);
   }
 }

@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StringType;
 import org.jspecify.annotations.Nullable;
 
 /** Matches an axis of one operand with an axis of another. */
@@ -35,8 +36,12 @@ public final class AxisMatcher {
    */
   public static Alignment match(
       Axis leftAxis, Axis rightAxis, Names names, @Nullable Boolean allowUnmatched) {
-    Axis left = asSeenBy(leftAxis, rightAxis);
-    Axis right = asSeenBy(rightAxis, leftAxis);
+    return meet(Readings.of(leftAxis, rightAxis, names), names, allowUnmatched);
+  }
+
+  static Alignment meet(Readings both, Names names, @Nullable Boolean allowUnmatched) {
+    Axis left = both.left();
+    Axis right = both.right();
     if (left.extent() != null && right.extent() != null && left.size() != right.size()) {
       throw new GemmGridException(
           "The left operand has %d %s, but the right operand has %d %s."
@@ -47,33 +52,38 @@ public final class AxisMatcher {
       return Alignment.identity(left.labels().size());
     }
     requireComparable(left, right, names);
+    requireTrusted(left, names.left(), right, names.right());
+    requireTrusted(right, names.right(), left, names.left());
     boolean positional = left.extent() != null || right.extent() != null;
-    boolean lenient =
-        allowUnmatched != null
-            ? allowUnmatched
-            : positional
-                || left.kind() == Axis.Kind.SPARSE_IDS
-                || right.kind() == Axis.Kind.SPARSE_IDS;
+    boolean sparse = left.kind() == Axis.Kind.SPARSE_IDS || right.kind() == Axis.Kind.SPARSE_IDS;
+    boolean lenient = allowUnmatched != null ? allowUnmatched : positional || sparse;
     if (!positional
         && left.labels() instanceof ShuffledIds a
         && right.labels() instanceof ShuffledIds b) {
       return IdJoin.match(a, b, names, lenient);
     }
-    return matchHere(new Side(left, names.left()), new Side(right, names.right()), lenient);
+    var a = new Side(left, names.left());
+    var b = new Side(right, names.right());
+    a.requireWithin(b);
+    b.requireWithin(a);
+    if (allowUnmatched == null && !sparse) {
+      a.requireToCover(b);
+      b.requireToCover(a);
+    }
+    return matchHere(a, b, lenient);
   }
 
-  /** Names count by position against anything that cannot be a name. */
-  private static Axis asSeenBy(Axis axis, Axis other) {
-    return axis.kind() == Axis.Kind.NAMES && Ids.isWhole(other.labels().type())
-        ? Axis.positions(axis.size())
-        : axis;
+  private static void requireTrusted(Axis own, String owner, Axis partner, String other) {
+    if (own.caveat() != null) {
+      own.caveat().allow(own, owner, partner, other);
+    }
+    if (partner.kind() == Axis.Kind.POSITIONS && own.kind() == Axis.Kind.IDS && own.hasOwnOrder()) {
+      throw IdChecks.orderOrValue(owner, other);
+    }
   }
 
   private static void requireComparable(Axis left, Axis right, Names names) {
-    DataType a = left.labels().type();
-    DataType b = right.labels().type();
-    boolean comparable =
-        Ids.isWhole(a) ? Ids.isWhole(b) : a.catalogString().equals(b.catalogString());
+    boolean comparable = Ids.areComparable(left.labels().type(), right.labels().type());
     if (!comparable && left.labels().size() > 0 && right.labels().size() > 0) {
       throw new GemmGridException(
           "The left operand's %s have %s, but %s have %s. %s"
@@ -93,7 +103,9 @@ public final class AxisMatcher {
     if (axis.extent() != null) {
       return "positions";
     }
-    return axis.kind() == Axis.Kind.NAMES ? "names" : "ids of type " + type.simpleString();
+    return axis.kind() == Axis.Kind.NAMES && type instanceof StringType
+        ? "names"
+        : "ids of type " + type.simpleString();
   }
 
   /** One operand's ids, ascending and checked for duplicates. */
@@ -113,11 +125,16 @@ public final class AxisMatcher {
         IdChecks.requireBelow(ids, extent, owner, other.owner + " are " + extent + " positions");
       }
     }
+
+    /** Once the ids are known to be distinct and within the other's positions. */
+    void requireToCover(Side other) {
+      if (axis.extent() == null && other.axis.extent() != null && ids.size() < other.axis.size()) {
+        throw IdChecks.uncovered(owner, ids.size(), other.owner, other.axis.size());
+      }
+    }
   }
 
   private static Alignment matchHere(Side left, Side right, boolean lenient) {
-    left.requireWithin(right);
-    right.requireWithin(left);
     Alignment sorted = merge(numbers(left.ids, right.ids), numbers(right.ids, left.ids));
     if (!lenient) {
       requirePartners(left, sorted.left(), right, sorted.right());

@@ -51,6 +51,18 @@ final class IdChecks {
     }
   }
 
+  static GemmGridException uncovered(String owner, long ids, String other, long positions) {
+    return new GemmGridException(
+        "The ids of %s cover only %d of the %d positions of %s. If the others stand for zeros, call withShape or set unmatched=zero."
+            .formatted(owner, ids, positions, other));
+  }
+
+  static GemmGridException orderOrValue(String owner, String other) {
+    return new GemmGridException(
+        "The whole-number ids of %s came in an order of their own, so they could meet the positions of %s by order or by value. Call withShape to take them as indices, or give both sides ids."
+            .formatted(owner, other));
+  }
+
   static GemmGridException unmatched(String owner, String other, long count, String example) {
     return new GemmGridException(
         "%d unmatched %s of %s, such as id %s, %s not among %s. Set unmatched=zero to treat what is missing as zeros."

@@ -61,6 +61,11 @@ public final class Ids implements Labels, Serializable {
     return WHOLE_TYPES.contains(type);
   }
 
+  /** Whether ids of two types can be equal. */
+  public static boolean areComparable(DataType a, DataType b) {
+    return isWhole(a) ? isWhole(b) : a.catalogString().equals(b.catalogString());
+  }
+
   /** Spark's order of the Catalyst values of a type. */
   public static Comparator<Object> ordering(DataType type) {
     return TypeUtils.getInterpretedOrdering(type);

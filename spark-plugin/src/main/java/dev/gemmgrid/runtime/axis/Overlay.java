@@ -19,34 +19,39 @@ public record Overlay(Axis axis, Indices left, Indices right) {
   /** Two axes, cell on cell: the left one, with any ids that only the right one has. */
   public static Overlay of(
       Axis left, Axis right, AxisMatcher.Names names, @Nullable Boolean allowUnmatched) {
-    Alignment both = AxisMatcher.match(left, right, names, allowUnmatched);
+    Readings read = Readings.of(left, right, names);
+    Alignment both = AxisMatcher.meet(read, names, allowUnmatched);
     long size = left.labels().size();
-    if (both.size() == size) {
-      return new Overlay(
-          left, Indices.range(0, size), both.right().select(both.left().positionsAscending()));
+    // The left one's stored ids come first, and then those that only the right one has.
+    Indices terms = both.left().positionsAscending();
+    Indices lone = terms.slice(0, both.size() - size);
+    Indices own = terms.slice(lone.size(), both.size());
+    Indices lefts = Indices.range(0, size).padTo(both.size());
+    Indices rights = both.right().select(Indices.concat(List.of(own, lone)));
+    if (lone.isEmpty()) {
+      return new Overlay(left, lefts, rights);
     }
-    var picks = new Indices.Builder();
-    for (int run = 0; run < both.left().runs(); run++) {
-      long from = both.left().offset(run);
-      long to = from + both.left().length(run);
-      picks.addAll(
-          both.left().first(run) != Indices.NONE
-              ? both.left().slice(from, to)
-              : Indices.range(size, size + right.labels().size())
-                  .select(both.right().slice(from, to)));
-    }
+    Ids more = read.right().labels().collect().select(both.right().select(lone));
+    return new Overlay(union(read.left(), read.right(), more), lefts, rights).inOrder();
+  }
+
+  private static Axis union(Axis left, Axis right, Ids more) {
+    long size = left.labels().size();
     DataType a = left.labels().type();
     DataType type =
-        size == 0
-            ? right.labels().type()
-            : Ids.isWhole(a) && !a.equals(right.labels().type()) ? DataTypes.LongType : a;
-    Ids rightIds =
-        Ids.isWhole(type) && right.kind() == Axis.Kind.NAMES
-            ? Ids.counting(right.size())
-            : right.labels().collect();
-    Ids ids = Ids.concat(type, List.of(left.labels().collect(), rightIds)).select(picks.build());
-    Axis union = new Axis(ids, left.kind(), left.extent() != null ? left.extent() : right.extent());
-    return new Overlay(union, both.left(), both.right()).inOrder();
+        size == 0 ? more.type() : Ids.isWhole(a) && !a.equals(more.type()) ? DataTypes.LongType : a;
+    Ids ids = Ids.concat(type, List.of(left.labels().collect(), more));
+    Axis model = left.extent() == null && right.extent() != null ? right : left;
+    Indices order =
+        model.order() == null
+            ? null
+            : Indices.concat(List.of(model.order(), Indices.range(size, ids.size())));
+    return new Axis(ids, model.kind(), model.extent(), order, model.caveat());
+  }
+
+  /** The two operands' stored rows or columns. */
+  public Alignment alignment() {
+    return new Alignment(left, right);
   }
 
   /** In the order in which users see it. */
@@ -61,7 +66,7 @@ public record Overlay(Axis axis, Indices left, Indices right) {
 
   private Overlay select(Axis.Listing listing) {
     return new Overlay(
-        new Axis(listing.ids(), axis.kind(), axis.extent()),
+        axis.storing(listing.ids()),
         left.select(listing.stored()),
         right.isEmpty() ? right : right.select(listing.stored()));
   }

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class ShuffledIds implements Labels, Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** What a pack task writes: its ids, ascending. */
+  /** What a pack task writes: its ids, in the order of their positions. */
   public record Part(int partition, long checksum, Ids ids) implements Serializable {}
 
   private final transient SparkSession session;

@@ -78,7 +78,7 @@ public final class EntrySource {
         part -> new EntryCursor(part, rowKeys, cols, cells),
         type,
         rowType,
-        new Axis(cols, Axis.Kind.SPARSE_IDS, null));
+        Axis.of(cols, Axis.Kind.SPARSE_IDS));
   }
 
   private static Keys keys(Iterator<InternalRow> entries, DataType rowType, DataType colType) {

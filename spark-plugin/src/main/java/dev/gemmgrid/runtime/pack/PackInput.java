@@ -4,7 +4,6 @@ import dev.gemmgrid.io.ParquetLists;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.parquet.PathRows;
-import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
@@ -20,6 +19,7 @@ public final class PackInput {
   final @Nullable DataType idType;
   final @Nullable Axis cols;
   private final @Nullable Supplier<PackInput> fallback;
+  private boolean keepsOrder;
 
   /**
    * Describes a source.
@@ -64,20 +64,25 @@ public final class PackInput {
     if (rows == null) {
       return null;
     }
-    List<String> names = lists.columnNames();
     return new PackInput(
         rows,
         () -> ordinary.get().lastResort(),
         Formats.array(type),
         type,
         lists.ids().dataType(),
-        names == null ? null : Axis.names(names));
+        null);
   }
 
-  /** The same rows, with these columns. */
-  public PackInput withCols(Axis labelled) {
-    Supplier<PackInput> other = hasFallback() ? () -> lastResort().withCols(labelled) : null;
-    return new PackInput(rows, other, format, type, idType, labelled);
+  /** The same rows, which are stored as they come even if they have ids. */
+  public PackInput inRowOrder() {
+    Supplier<PackInput> other = hasFallback() ? () -> lastResort().inRowOrder() : null;
+    var ordered = new PackInput(rows, other, format, type, idType, cols);
+    ordered.keepsOrder = true;
+    return ordered;
+  }
+
+  boolean keepsOrder() {
+    return keepsOrder;
   }
 
   boolean hasFallback() {

@@ -66,12 +66,13 @@ public final class PackStage {
     RowCursor.Format format = input.format;
     ElementType type = input.type;
     DataType idType = input.idType;
+    boolean keepsOrder = input.keepsOrder();
     return new StepRdd<>(
         input.rows,
         RecordShuffle.Entry.class,
         (rows, task) -> {
           var writer = new ShardWriter(blocks, limit, task);
-          var entries = new PackTask(format.open(rows), type, idType, writer).run();
+          var entries = new PackTask(format.open(rows), type, idType, writer).run(keepsOrder);
           meter.add(writer.storedBytes());
           return entries.iterator();
         });
@@ -174,12 +175,11 @@ public final class PackStage {
     if (idType == null) {
       return Axis.positions(partitions.rows());
     }
-    return new Axis(
+    return Axis.of(
         summary.ids != null
             ? Ids.concat(idType, summary.ids)
             : new ShuffledIds(session, idType, shuffle, partitions),
-        cols.kind() == Axis.Kind.SPARSE_IDS ? Axis.Kind.SPARSE_IDS : Axis.Kind.IDS,
-        null);
+        cols.kind() == Axis.Kind.SPARSE_IDS ? Axis.Kind.SPARSE_IDS : Axis.Kind.IDS);
   }
 
   private static @Nullable Indices usedColumns(List<Shard> shards) {

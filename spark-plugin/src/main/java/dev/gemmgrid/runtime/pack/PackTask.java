@@ -42,16 +42,20 @@ final class PackTask {
     this.ids = new Ids.Builder(idType == null ? DataTypes.LongType : idType);
   }
 
-  List<RecordShuffle.Entry> run() {
+  /** Rows with ids get their positions by ascending id, unless they keep their order. */
+  List<RecordShuffle.Entry> run(boolean keepsOrder) {
+    boolean sorts = idType != null && !keepsOrder;
     try {
       for (InternalRow row = cursor.next(); row != null; row = cursor.next()) {
         add(row);
       }
-      return finish(null);
+      return finish(sorts, null);
     } catch (RowCursor.BadRowException bad) {
-      return finish(new PackDetails.Problem(rows, idText(), String.valueOf(bad.getMessage())));
+      return finish(
+          sorts, new PackDetails.Problem(rows, idText(), String.valueOf(bad.getMessage())));
     } catch (GemmGridException unreadable) {
-      return finish(new PackDetails.Problem(-1, null, String.valueOf(unreadable.getMessage())));
+      return finish(
+          sorts, new PackDetails.Problem(-1, null, String.valueOf(unreadable.getMessage())));
     }
   }
 
@@ -93,21 +97,21 @@ final class PackTask {
     return "has %d values, but the rows before it have %d".formatted(values, width);
   }
 
-  private List<RecordShuffle.Entry> finish(PackDetails.@Nullable Problem problem) {
+  private List<RecordShuffle.Entry> finish(boolean sorts, PackDetails.@Nullable Problem problem) {
     Filler filler = slabs != null ? slabs : new SlabFiller(writer, 0, type);
     if (problem == null) {
       filler.store();
     }
     Ids arrived = ids.build();
-    Indices order = arrived.ascending();
-    Ids ascending = arrived.select(order);
+    Indices order = sorts ? arrived.ascending() : Indices.range(0, arrived.size());
+    Ids placed = arrived.select(order);
     if (order.runs() > 1) {
       writer.putOrder(order);
     }
     // Only distinct ids give rows positions that do not depend on the order of their arrival.
-    boolean distinct = idType != null && ascending.withoutRepeats().size() == rows;
+    boolean distinct = sorts && placed.withoutRepeats().size() == rows;
     long checksum = distinct ? checksumOfSet : checksumOfList;
-    var part = new ShuffledIds.Part(writer.origin().partition(), checksum, ascending);
+    var part = new ShuffledIds.Part(writer.origin().partition(), checksum, placed);
     var idRecord = new RecordShuffle.Entry(Channel.IDS, part);
     var details = new PackDetails(width, firstId, idRecord.size(), cursor.usedColumns(), problem);
     Indices positions = Indices.range(0, rows);

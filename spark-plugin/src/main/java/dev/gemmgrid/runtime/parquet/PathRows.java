@@ -27,7 +27,7 @@ public final class PathRows {
   public static @Nullable RDD<InternalRow> inPlace(
       SparkContext context, ParquetLists lists, ElementType type) {
     var ids = new StoredIds(lists.ids().name(), lists.ids().dataType());
-    var source = new ListSource(lists.valueColumn(), type, lists.settings(), ids);
+    var source = new ListSource(lists.values().name(), type, lists.settings(), ids);
     return InPlaceForecast.rowsIfGood(
         context, () -> partitions(lists.files(), context.defaultParallelism()), source, 0);
   }

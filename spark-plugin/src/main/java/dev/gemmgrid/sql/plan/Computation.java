@@ -14,6 +14,11 @@ public interface Computation {
   /** Runs the jobs, and returns rows of the {@link #schema}. */
   Dataset<Row> run(SparkSession session, List<Dataset<Row>> inputs);
 
+  /** Whether the metadata of its result, once it has run, describes a matrix's axes. */
+  default boolean hasAxes() {
+    return false;
+  }
+
   /** One line for EXPLAIN. */
   String describe();
 }

@@ -39,8 +39,13 @@ public final class FunctionPlan extends LogicalPlan
   public static FunctionPlan of(Computation computation, List<LogicalPlan> inputs) {
     return new FunctionPlan(
         computation,
-        SparkCompat.seq(CatalystCompat.newAttributes(computation.schema())),
+        SparkCompat.seq(CatalystCompat.newAttributes(NestedCalls.marked(computation, inputs))),
         SparkCompat.seq(inputs));
+  }
+
+  /** The same columns, from a computation without inputs. */
+  FunctionPlan replacedBy(Computation other) {
+    return new FunctionPlan(other, output, SparkCompat.seq(List.of()));
   }
 
   public Computation computation() {
@@ -80,7 +85,9 @@ public final class FunctionPlan extends LogicalPlan
 
   @Override
   public LogicalPlan newInstance() {
-    return of(computation, inputs());
+    // With the same metadata, and so the same marks.
+    return new FunctionPlan(
+        computation, SparkCompat.seq(CatalystCompat.newAttributes(schema())), children);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.gemmgrid.sql.plan;
 
-import dev.gemmgrid.compat.CatalystCompat;
 import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -25,7 +24,7 @@ final class Result {
   private final SparkSession session;
   private final FunctionPlan call;
   private final Key key;
-  private @Nullable RDD<InternalRow> rows;
+  private @Nullable Dataset<Row> table;
 
   private Result(SparkSession session, FunctionPlan call) {
     this.session = session;
@@ -48,17 +47,15 @@ final class Result {
     }
   }
 
-  synchronized RDD<InternalRow> rows() {
-    if (rows == null) {
-      var inputs = call.inputs().stream().map(this::dataFrame).toList();
-      rows = call.computation().run(session, inputs).queryExecution().toRdd();
-    }
-    return rows;
+  RDD<InternalRow> rows() {
+    return table().queryExecution().toRdd();
   }
 
-  private Dataset<Row> dataFrame(LogicalPlan optimized) {
-    // The analyzer refuses some of what the optimizer makes.
-    optimized.setAnalyzed();
-    return CatalystCompat.dataFrame(session, optimized);
+  synchronized Dataset<Row> table() {
+    if (table == null) {
+      var inputs = call.inputs().stream().map(plan -> NestedCalls.resolve(session, plan)).toList();
+      table = call.computation().run(session, inputs);
+    }
+    return table;
   }
 }

@@ -48,10 +48,13 @@ class AxisMatcherTest {
   }
 
   @Test
-  void againstPositionsAMissingIdIsZeros() {
+  void againstPositionsAMissingIdIsZerosOnlyIfThatIsAllowed() {
+    assertEquals(
+        "The ids of the right operand's rows cover only 2 of the 4 positions of the left operand's columns. If the others stand for zeros, call withShape or set unmatched=zero.",
+        refusal(Axis.positions(4), ids(3, 0)));
     assertEquals(
         new Alignment(Indices.range(0, 4), Indices.of(1, NONE, NONE, 0)),
-        match(Axis.positions(4), ids(3, 0), null));
+        match(Axis.positions(4), ids(3, 0), true));
   }
 
   @Test
@@ -111,11 +114,10 @@ class AxisMatcherTest {
   }
 
   private static Axis ids(long... ids) {
-    return new Axis(Ids.whole(DataTypes.LongType, Indices.of(ids)), Axis.Kind.IDS, null);
+    return Axis.of(Ids.whole(DataTypes.LongType, Indices.of(ids)), Axis.Kind.IDS);
   }
 
   private static Axis texts(long... ids) {
-    return new Axis(
-        Ids.names(LongStream.of(ids).mapToObj(Long::toString).toList()), Axis.Kind.IDS, null);
+    return Axis.of(Ids.names(LongStream.of(ids).mapToObj(Long::toString).toList()), Axis.Kind.IDS);
   }
 }

@@ -1,0 +1,1 @@
+../classic/test_partners.py
