@@ -1,5 +1,7 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.scalar.ScalarTree;
+import dev.gemmgrid.scalar.Tally;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -116,6 +118,69 @@ public sealed interface Op {
     @Override
     public List<View> writes() {
       return List.of(target);
+    }
+  }
+
+  /**
+   * Sets the cells of each output view to the tree's output of that number, rounded to its type.
+   * All views are FP32 or FP64, and none is empty. The outputs have one shape. An input has that
+   * shape too, or is one row, one column or one cell that meets all. An output may be the very view
+   * of an input.
+   */
+  record Map(Lane lane, ScalarTree tree, List<View> inputs, List<View> outputs) implements Op {
+    @Override
+    public List<View> reads() {
+      return inputs;
+    }
+
+    @Override
+    public List<View> writes() {
+      return outputs;
+    }
+  }
+
+  /**
+   * Adds the tree's outputs over a tile of {@code rows} by {@code cols} cells, which is not empty,
+   * to running tallies, and stores no cell. Its inputs are as those of a {@link Map}.
+   *
+   * @param tallies FP64: for {@code eachRow} a row of fields for each row, and otherwise a column
+   *     of fields for each column
+   */
+  record Reduce(
+      Lane lane,
+      ScalarTree tree,
+      List<View> inputs,
+      long rows,
+      long cols,
+      Tally tally,
+      boolean eachRow,
+      View tallies)
+      implements Op {
+    @Override
+    public List<View> reads() {
+      return both(inputs, List.of(tallies));
+    }
+
+    @Override
+    public List<View> writes() {
+      return List.of(tallies);
+    }
+  }
+
+  /**
+   * Sets the columns' tallies to the merger of those of some parts, in order.
+   *
+   * @param parts views of the shape of {@code tallies}, one below the other
+   */
+  record Merge(Lane lane, Tally tally, View parts, View tallies) implements Op {
+    @Override
+    public List<View> reads() {
+      return List.of(parts);
+    }
+
+    @Override
+    public List<View> writes() {
+      return List.of(tallies);
     }
   }
 
