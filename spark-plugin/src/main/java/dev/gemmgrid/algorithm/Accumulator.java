@@ -20,15 +20,14 @@ final class Accumulator {
   private final Buffer spare;
   private final Lane lane;
   private boolean written;
-  private boolean finished;
   private @Nullable View partial;
   private long partialTerms;
 
   /** An accumulator that does what is not a GEMM on the given lane. */
-  Accumulator(Loop loop, Factors factors, View tile, Buffer spare, Lane lane) {
-    this.studio = loop.studio;
+  Accumulator(Studio studio, Precision precision, Factors factors, View tile, Buffer spare, Lane lane) {
+    this.studio = studio;
     this.factors = factors;
-    this.precision = loop.operation.precision();
+    this.precision = precision;
     this.tile = tile;
     this.spare = spare;
     this.lane = lane;
@@ -40,15 +39,14 @@ final class Accumulator {
   }
 
   /** Adds a product and then, if that can be one call, applies the epilogue of the last one. */
-  void add(View a, View b, @Nullable Epilogue last) {
+  void add(View a, View b, Epilogues.@Nullable Pending last) {
     if (tile.isEmpty() || a.isEmpty()) {
       return;
     }
     long cols = factors.transposesB() ? b.rows() : b.cols();
     if (precision != Precision.INT8 && cols == tile.cols()) {
-      gemm(a, b, tile, written, last);
+      gemm(a, b, tile, written, last == null ? null : last.fuseInto(tile));
       written = true;
-      finished = last != null;
       return;
     }
     if (precision == Precision.INT8 && partialTerms + a.cols() > Precision.LONGEST_INT8_SUM) {
@@ -63,20 +61,12 @@ final class Accumulator {
     return !written && partial == null;
   }
 
-  /** Whether a GEMM has applied the epilogue. */
-  boolean isFinished() {
-    return finished;
-  }
-
   View sum() {
     flush();
-    if (!written && !tile.isEmpty()) {
-      studio.recorder.add(new Op.Zero(tile));
-    }
-    return tile;
+    return written ? tile : studio.zero(tile);
   }
 
-  private void gemm(View a, View b, View c, boolean accumulate, @Nullable Epilogue epilogue) {
+  private void gemm(View a, View b, View c, boolean accumulate, Op.@Nullable Map epilogue) {
     studio.recorder.add(
         new Op.Gemm(
             a,

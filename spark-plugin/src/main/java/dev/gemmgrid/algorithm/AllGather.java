@@ -18,8 +18,8 @@ final class AllGather extends Broadcast {
   private final Distribution innerShares;
   private final Map<Integer, Indices> panels = new HashMap<>();
 
-  AllGather(Studio studio, Schedule.Step step) {
-    super(studio, step);
+  AllGather(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, operation, plan);
     share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
     innerShares = factors.innerShares(share);
   }
@@ -56,7 +56,7 @@ final class AllGather extends Broadcast {
   @Override
   Indices cols(int worker, int band) {
     Indices cols = super.cols(worker, band);
-    return operation.right().transposed()
+    return operation.b().transposed()
         ? cols.padTo(Sizes.roundUp(cols.size(), plan.ranks()))
         : cols;
   }

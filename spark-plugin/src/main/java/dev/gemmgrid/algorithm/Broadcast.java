@@ -9,9 +9,9 @@ import dev.gemmgrid.program.Indices;
 class Broadcast extends StripLoop {
   private final Layout layout;
 
-  Broadcast(Studio studio, Schedule.Step step) {
-    super(studio, step);
-    layout = Layout.byRows(operation, plan, factors.rowsToFollow());
+  Broadcast(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, operation, plan);
+    layout = Layout.byRows(operation.m(), operation.n(), plan, factors.rowsToFollow());
   }
 
   @Override

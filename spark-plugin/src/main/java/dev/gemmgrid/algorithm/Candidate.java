@@ -7,7 +7,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
 /** A plan, with what its busiest rank is expected to hold and move, if the operands lie evenly. */
-record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan plan) {
+record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Plan plan) {
   /** What a barrier stage takes beyond an ordinary one. */
   private static final double BARRIER_SECONDS = 0.02;
 
@@ -69,7 +69,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     double operands = tilesOfA + (plan.keepsB() ? sparsity.ofB() * localInner() * cols : tilesOfB);
     double stripsOfC =
         Math.min(strips(), 1 + Sizes.ceilDiv(plan.lookahead(), panels())) * strip * cols;
-    long beside = operation.formula().fullOperands().count() + operation.results().count() - 1;
+    long beside = fullLeaves().count() + operation.results().size() - 1;
     double sums = (1 + beside) * stripsOfC + beside * strip * band;
     if (isTriangle()) {
       sums = workShare() * cols * cols + 3 * (1 + beside) * strip * strip;
@@ -88,16 +88,26 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
       sums += (staged ? strip * band : 0) + 2 * depth * beside * strip * band;
     }
     double unconverted =
-        Math.max(strip, band)
-                * panel
-                * unconvertedBytes(
-                    Stream.of(operation.a(), operation.b()).filter(Objects::nonNull),
-                    precision.left())
-            + strip * band * unconvertedBytes(operation.formula().fullOperands(), precision.sums());
-    double narrowed = operation.result().type().bytes() < Float.BYTES ? strip * band : 0;
+        Math.max(strip, band) * panel * unconvertedBytes(Stream.of(operation.a(), operation.b()), precision.left())
+            + strip * band * unconvertedBytes(fullLeaves(), precision.sums())
+            + computingBytes(operation.left(), isTriangle() ? 0 : strip * panel)
+            + computingBytes(operation.right(), panel * (isTriangle() ? strip : band));
+    boolean narrows = operation.results().stream().anyMatch(result -> result.type().bytes() < Float.BYTES);
+    double narrowed = narrows ? strip * band : 0;
     return operands * precision.left().bytes()
         + (sums + narrowed) * precision.sums().bytes()
         + unconverted;
+  }
+
+  /** The operands of the formula that are as large as the product. */
+  private Stream<Operand> fullLeaves() {
+    return operation.finish().formula().fullLeaves().map(Formula.Leaf::operand);
+  }
+
+  /** In the buffers where the tiles of a factor's leaves wait for its formula. */
+  private double computingBytes(Factor factor, double cells) {
+    double copies = (plan.lookahead() + 2) * (plan.ranks() > 1 ? 3 : 1);
+    return factor.formula() == null ? 0 : cells * (copies * factor.formulaBytes() + Double.BYTES);
   }
 
   /** For each cell of a tile, in the buffers where operands wait to be converted. */
@@ -112,21 +122,15 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
 
   double uploadedBytes() {
     boolean sharesB = plan.algorithm().needsBarrier();
-    double bytes =
-        operation
-            .formula()
-            .fullOperands()
-            .mapToDouble(o -> uploaded(o, operation.sums(), true))
-            .sum();
+    double bytes = fullLeaves().mapToDouble(o -> uploaded(o, operation.sums(), true)).sum();
     if (!isTriangle()) {
-      bytes += sparsity.ofA() * uploaded(operation.a(), operation.precision().left(), true);
+      bytes += sparsity.ofA() * uploaded(operation.left(), operation.precision().left(), true);
     }
-    return operation.isProduct()
-        ? bytes
-            + passes()
-                * sparsity.ofB()
-                * uploaded(operation.right(), operation.precision().right(), sharesB)
-        : bytes;
+    return bytes + passes() * sparsity.ofB() * uploaded(operation.right(), operation.precision().right(), sharesB);
+  }
+
+  private double uploaded(Factor factor, ElementType type, boolean shared) {
+    return factor.fullOperands().mapToDouble(operand -> uploaded(operand, type, shared)).sum();
   }
 
   private double uploaded(Operand operand, ElementType type, boolean shared) {
@@ -140,8 +144,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
 
   double downloadedBytes() {
     double cells = sparsity.ofC() * operation.m() * operation.n() / plan.ranks();
-    return operation
-        .results()
+    return operation.finish().fullResults().stream()
         .filter(Matrix::onHost)
         .mapToDouble(
             result ->
@@ -160,7 +163,7 @@ record Candidate(Operation operation, Sparsity sparsity, Machine machine, Plan p
     double exchangeOfA = isTriangle() ? 0 : elsewhere * bytesOfA() / plan.ranks();
     double exchangeOfB = elsewhere * passes() * bytesOfB() / plan.ranks();
     boolean transposeA = operation.a().transposed();
-    double sidewaysB = operation.isProduct() && operation.right().transposed() ? exchangeOfB : 0;
+    double sidewaysB = operation.b().transposed() ? exchangeOfB : 0;
     return switch (plan.algorithm()) {
       case BROADCAST ->
           new Traffic(

@@ -1,81 +1,91 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
-import dev.gemmgrid.program.Indices;
-import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.function.IntFunction;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-
-/** Brings the tiles that an operation's formula needs to the ranks that finish its result. */
+/** Finishes the tiles of a product: undoes the scales of 8-bit operands, and applies the formula. */
 final class Epilogues {
+  /** The finishing of one tile, whose other inputs have been loaded. */
+  final class Pending {
+    private final int band;
+    private final Tile tile;
+    private final List<View> others;
+    private Op.@Nullable Map fused;
+
+    private Pending(int band, Tile tile, List<View> others) {
+      this.band = band;
+      this.tile = tile;
+      this.others = others;
+    }
+
+    /** The epilogue for the tile's last GEMM, which must then run, or null if there is none. */
+    Op.@Nullable Map fuseInto(View product) {
+      fused = finisher.inPlace(Lane.MATH, inputs(product), band);
+      return fused;
+    }
+
+    /** Does what no GEMM has done. Returns one view a result, or none for a reduction. */
+    List<View> finish(Lane lane, View product) {
+      if (finisher.reduces()) {
+        return finisher.finish(lane, inputs(withoutPadding(lane, product)), tile.withoutPadding());
+      }
+      Op.Map map = fused != null ? fused : finisher.inPlace(lane, inputs(product), band);
+      if (map == null) {
+        // Ranks swap all their results, even where a tile is empty.
+        return Collections.nCopies(results, product);
+      } else if (fused == null) {
+        studio.recorder.add(map);
+      }
+      return map.outputs();
+    }
+
+    private View withoutPadding(Lane lane, View product) {
+      Tile cells = tile.withoutPadding();
+      if (cells.equals(tile)) {
+        return product;
+      }
+      View target = cells.viewIn(studio.buffer("unpadded", product.type()));
+      studio.copy(lane, product, tile.placesOfUnpadded(), new Op.Placement.Straight(), target, "the result");
+      return target;
+    }
+
+    private List<View> inputs(View product) {
+      return Stream.of(List.of(product), others, peaks).flatMap(List::stream).toList();
+    }
+  }
+
+  final Finisher finisher;
   private final Studio studio;
-  private final Plan plan;
-  private final Operation operation;
-  private final ElementType type;
-  private final int depth;
-  private final double alpha;
+  private final int results;
+  private final LeafTiles leaves;
   private final List<View> peaks;
-  private final Map<String, Fetcher> fetchers = new HashMap<>();
-  private final Map<String, Ring> rings = new HashMap<>();
 
-  /**
-   * Epilogues that also undo the scaling of 8-bit operands.
-   *
-   * @param depth how many strips may be unfinished at once
-   */
-  Epilogues(Loop loop, int depth, List<Scale> scales) {
+  /** Epilogues of which those of {@code depth} strips may be unfinished at once. */
+  Epilogues(Loop loop, MatrixProduct product, int depth, List<Scale> scales) {
+    Formula formula = product.finish().formula();
     this.studio = loop.studio;
-    this.plan = loop.plan;
-    this.operation = loop.operation;
-    this.type = operation.sums();
-    this.depth = depth;
-    this.alpha =
-        scales.stream()
-            .mapToDouble(Scale::factor)
-            .reduce(operation.formula().alpha(), (x, by) -> x / by);
+    this.results = product.results().size();
     this.peaks = scales.stream().flatMap(scale -> Stream.ofNullable(scale.peak())).toList();
+    this.leaves = new LeafTiles(studio, loop.plan, "x", formula, depth);
+    double unscaling = scales.stream().mapToDouble(Scale::factor).reduce(1, (x, by) -> x / by);
+    this.finisher = new Finisher(loop, product.finish(), unscaled(formula, unscaling), depth);
   }
 
-  /** The epilogue for this rank's tile, or null if it changes nothing. All ranks must call it. */
-  @Nullable Epilogue load(int band, IntFunction<Tile> finished) {
-    Formula formula = operation.formula();
-    if (alpha == 1 && peaks.isEmpty() && formula.isLinear() && formula.keepsZeros()) {
-      return null;
+  /** Loads what this rank's tile needs. All ranks must call it. */
+  Pending load(int band, IntFunction<Tile> tiles) {
+    IntFunction<Tile> needed = finisher.reduces() ? rank -> tiles.apply(rank).withoutPadding() : tiles;
+    return new Pending(band, tiles.apply(studio.rank), leaves.load(band, needed));
+  }
+
+  /** The formula's tree, on the product times a factor and the peaks, which follow the leaves. */
+  private ScalarTree unscaled(Formula formula, double factor) {
+    if (factor == 1 && peaks.isEmpty()) {
+      return formula.tree();
     }
-    Formula.Term addend = formula.addend();
-    Formula.Term bias = formula.bias();
-    IntFunction<Tile> firstRow = rank -> new Tile(Indices.of(0), finished.apply(rank).cols());
-    View preActivation = null;
-    if (formula.preActivation() != null) {
-      preActivation = fetch("z", band, formula.preActivation(), 1, finished);
-    } else if (operation.preActivation() != null) {
-      preActivation = finished.apply(studio.rank).viewIn(ring("z", band).next());
+    // A scale may lie outside FP32's range where the result does not.
+    Real type = peaks.isEmpty() && Formula.fitsFloat(factor) ? Real.FLOAT : Real.DOUBLE;
+    var tree = new ScalarTree.Builder();
+    int product = tree.call(ScalarFunction.TIMES, type, tree.input(0), tree.constant(factor));
+    for (int peak = 0; peak < peaks.size(); peak++) {
+      product = tree.call(ScalarFunction.TIMES, type, product, tree.input(1 + formula.leaves().size() + peak));
     }
-    return new Epilogue(
-        alpha,
-        peaks,
-        addend == null ? null : fetch("addend", band, addend.operand(), 1, finished),
-        addend == null ? 0 : addend.factor(),
-        bias == null ? null : fetch("bias", band, bias.operand(), bias.factor(), firstRow),
-        formula.activation(),
-        preActivation);
-  }
-
-  private View fetch(
-      String role, int band, Operand operand, double factor, IntFunction<Tile> tiles) {
-    return fetchers
-        .computeIfAbsent(
-            role, key -> new Fetcher(studio, plan, role, operand, type, new Scale(factor, null)))
-        .fetchUpright(tiles, ring(role, band).next());
-  }
-
-  private Ring ring(String role, int band) {
-    return rings.computeIfAbsent(role + band, name -> studio.ring(name, type, depth));
+    return tree.build(Formula.append(tree, formula.tree(), product));
   }
 }

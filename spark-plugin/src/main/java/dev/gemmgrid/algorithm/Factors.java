@@ -17,32 +17,32 @@ final class Factors {
   /** The sizes of 8-bit GEMMs are multiples of this. */
   private static final int EIGHT_BIT_ALIGNMENT = 16;
 
-  final Fetcher a;
-  final Fetcher b;
+  final TileSource a;
+  final TileSource b;
   final List<Scale> scales;
   private final Studio studio;
-  private final Operation operation;
+  private final MatrixProduct operation;
   private final Plan plan;
 
-  Factors(Loop loop) {
-    studio = loop.studio;
-    operation = loop.operation;
-    plan = loop.plan;
+  Factors(Studio studio, MatrixProduct operation, Plan plan) {
+    this.studio = studio;
+    this.operation = operation;
+    this.plan = plan;
     Arithmetic arithmetic = operation.arithmetic();
     Precision precision = arithmetic.precision();
     scales =
         precision.isScaled()
             ? List.of(
-                scale("a", operation.a(), precision.left(), arithmetic.leftScale()),
+                scale("a", operation.left(), precision.left(), arithmetic.leftScale()),
                 scale("b", operation.right(), precision.right(), arithmetic.rightScale()))
             : List.of(Scale.NONE, Scale.NONE);
-    a = new Fetcher(studio, plan, "a", operation.a(), precision.left(), scales.get(0));
-    b = new Fetcher(studio, plan, "b", operation.right(), precision.right(), scales.get(1));
+    a = ComputedTiles.of(studio, plan, "a", operation.left(), precision.left(), scales.get(0));
+    b = ComputedTiles.of(studio, plan, "b", operation.right(), precision.right(), scales.get(1));
   }
 
   /** The given scale, or the one that brings the operand's largest value to the type's. */
-  private Scale scale(String role, Operand operand, ElementType type, @Nullable Double given) {
-    Matrix.Range range = operand.matrix().range();
+  private Scale scale(String role, Factor factor, ElementType type, @Nullable Double given) {
+    Matrix.Range range = factor.operand().matrix().range();
     if (given != null) {
       return new Scale(given, null);
     } else if (range != null) {
@@ -50,11 +50,12 @@ final class Factors {
       return new Scale(Double.isFinite(filling) ? filling : 1, null);
     }
     // An earlier step made it, so only the devices can tell.
-    View peaks = studio.buffer(role + " peaks", ElementType.FP64).view(0, studio.ranks, 1);
-    View rows = Objects.requireNonNull(studio.resident(operand.matrix())).all();
-    studio.recorder.add(new Op.Peak(Lane.UPLOAD, rows, peaks.rows(studio.rank, 1)));
-    studio.collective(new Op.AllGather(Group.everyone(studio.ranks), studio.rank, peaks));
-    return new Scale(type.largest(), peaks);
+    String name = role + " peak";
+    var cell = new Tile(Indices.of(0), Indices.of(0));
+    View peak =
+        new Fetcher(studio, plan, name, Objects.requireNonNull(factor.peak()), ElementType.FP64, Scale.NONE)
+            .fetchUpright(rank -> cell, studio.buffer(name, ElementType.FP64));
+    return new Scale(type.largest(), peak);
   }
 
   /**
@@ -79,7 +80,7 @@ final class Factors {
   }
 
   boolean transposesB() {
-    return operation.precision().isScaled() || operation.right().transposed();
+    return operation.precision().isScaled() || operation.b().transposed();
   }
 
   /** A stored tile of A as a GEMM takes it: itself, or a copy in {@code spare}. */
@@ -88,7 +89,7 @@ final class Factors {
   }
 
   View readyB(View stored, Buffer spare) {
-    return ready(stored, !operation.right().transposed(), EIGHT_BIT_ALIGNMENT, spare);
+    return ready(stored, !operation.b().transposed(), EIGHT_BIT_ALIGNMENT, spare);
   }
 
   /** An 8-bit GEMM wants the inner axis along the rows of both tiles, padded with zeros. */

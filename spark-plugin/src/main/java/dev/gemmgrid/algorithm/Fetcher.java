@@ -19,43 +19,34 @@ import org.jspecify.annotations.Nullable;
 /**
  * Gets tiles of one operand from the ranks that hold their rows to the ranks that want them: each
  * holder loads, and one exchange with one message a peer does the rest, however many blocks that
- * is. All ranks must make the same calls, with the same wishes.
+ * is.
  */
-final class Fetcher {
-  private final Studio studio;
-  private final Operand operand;
+final class Fetcher extends TileSource {
   private final Loader loader;
   private final Holders holders;
+  private final boolean isEverywhere;
   private final boolean readsAnyRow;
   private final Ring outboxes;
   private final Ring inboxes;
-  private final Buffer sideways;
   private final Buffer together;
 
-  /** A fetcher whose buffers are named after the operand's {@code role}. */
   Fetcher(Studio studio, Plan plan, String role, Operand operand, ElementType type, Scale scale) {
-    this.studio = studio;
-    this.operand = operand;
+    super(studio, role, operand, type);
     this.loader = new Loader(studio, operand, type, scale);
     this.holders = studio.holders(operand);
-    this.readsAnyRow = plan.algorithm() == Algorithm.BROADCAST && studio.isInput(operand.matrix());
+    this.isEverywhere = operand.matrix().isLiteral() && !operand.matrix().onDevices();
+    this.readsAnyRow = isEverywhere || (plan.algorithm() == Algorithm.BROADCAST && studio.isInput(operand.matrix()));
     this.outboxes = studio.ring(role + " out", type, plan.lookahead() + 1);
     this.inboxes = studio.ring(role + " in", type, plan.lookahead() + 1);
-    this.sideways = studio.buffer(role + " sideways", type);
     this.together = studio.buffer("together", type);
   }
 
-  /** Who holds the operand's rows, or null if it is stored by its columns. */
-  @Nullable Holders rowHolders() {
-    return operand.transposed() ? null : holders;
+  @Override
+  @Nullable Holders holders() {
+    return isEverywhere ? null : holders;
   }
 
-  /** Who holds the operand's columns, or null if it is stored by its rows. */
-  @Nullable Holders colHolders() {
-    return operand.transposed() ? holders : null;
-  }
-
-  /** Brings each rank its stored tile. This rank's is only to be read, and may not be in buffer. */
+  @Override
   View fetch(IntFunction<Tile> wanted, Buffer buffer) {
     Tile mine = wanted.apply(studio.rank);
     boolean own = positionsByHolder(mine).keySet().equals(Collections.singleton(studio.rank));
@@ -64,34 +55,10 @@ final class Fetcher {
       studio.exchange(loadForOthers(wanted), List.of());
       return inPlace;
     }
-    View target = mine.viewIn(buffer);
-    fetchInto(wanted, target);
-    return target;
+    return super.fetch(wanted, buffer);
   }
 
-  /** Brings each rank a tile of the operand after its transposition; this rank's is in buffer. */
-  View fetchUpright(IntFunction<Tile> wanted, Buffer buffer) {
-    View target = wanted.apply(studio.rank).viewIn(buffer);
-    fetchUprightInto(wanted, target);
-    return target;
-  }
-
-  void fetchUprightInto(IntFunction<Tile> wanted, View target) {
-    if (operand.transposed()) {
-      View stored = fetch(rank -> wanted.apply(rank).storedIn(operand), sideways);
-      studio.copy(
-          Lane.NETWORK,
-          stored,
-          Tile.all(stored),
-          new Op.Placement.Transposed(),
-          target,
-          operand.name());
-    } else {
-      fetchInto(wanted, target);
-    }
-  }
-
-  /** Brings each rank its stored tile; this rank's goes to {@code target}. */
+  @Override
   void fetchInto(IntFunction<Tile> wanted, View target) {
     List<Op.Message> sends = loadForOthers(wanted);
     List<Op.Message> receives = new ArrayList<>();

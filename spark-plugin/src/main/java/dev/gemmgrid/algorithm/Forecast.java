@@ -30,7 +30,7 @@ public final class Forecast {
     return Simulator.run(programs, speeds);
   }
 
-  private static final class EvenPlaces implements Schedule.Places {
+  private static final class EvenPlaces implements Places {
     private final int rank;
     private final int ranks;
     private final Map<Integer, Buffer> buffers = new HashMap<>();
@@ -46,12 +46,12 @@ public final class Forecast {
     }
 
     @Override
-    public Schedule.@Nullable Residence residence(Matrix input) {
+    public @Nullable Residence residence(Matrix input) {
       Indices rows =
           Indices.range(
               Sizes.shareStart(input.rows(), rank, ranks),
               Sizes.shareStart(input.rows(), rank + 1L, ranks));
-      return input.onDevices() ? new Schedule.Residence(retain(input, rows), rows) : null;
+      return input.onDevices() ? new Residence(retain(input, rows), rows) : null;
     }
 
     @Override

@@ -1,82 +1,107 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Activation;
-import java.io.Serializable;
-import java.util.Objects;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-
 /**
- * What follows a product or a plain operand X: activation(alpha X + addend + bias).
- *
- * @param bias one row, which is added to every row
- * @param preActivation where a backward activation takes its slope
+ * A scalar tree over matrices. After a product, the tree's input 0 is the product, and the leaves
+ * follow it.
  */
-public record Formula(
-    double alpha,
-    @Nullable Term addend,
-    @Nullable Term bias,
-    Activation activation,
-    @Nullable Operand preActivation)
-    implements Serializable {
+public record Formula(ScalarTree tree, List<Leaf> leaves) implements Serializable {
+  /** Leaves a product as it is. */
+  public static final Formula IDENTITY = new Formula(ScalarTree.IDENTITY, List.of());
 
-  public static final Formula IDENTITY = new Formula(1, null, null, Activation.NONE, null);
-
-  /** A multiple of an operand. */
-  public record Term(double factor, Operand operand) implements Serializable {}
-
-  /** Whether anything can still be scaled or added. */
-  public boolean isLinear() {
-    return activation == Activation.NONE;
+  /**
+   * An operand, as cells of FP32 or FP64.
+   *
+   * @param meetsAllRows whether it is one row that stands for all
+   */
+  public record Leaf(Operand operand, ElementType type, boolean meetsAllRows, boolean meetsAllCols)
+      implements Serializable {
+    boolean isFull() {
+      return !meetsAllRows && !meetsAllCols;
+    }
   }
 
-  public Formula times(double factor) {
-    return new Formula(
-        alpha * factor, times(addend, factor), times(bias, factor), activation, preActivation);
+  public static ElementType typeOf(Real type) {
+    return type == Real.DOUBLE ? ElementType.FP64 : ElementType.FP32;
   }
 
-  private static @Nullable Term times(@Nullable Term term, double factor) {
-    return term == null ? null : new Term(term.factor * factor, term.operand);
-  }
-
-  public Formula withAddend(Term term) {
-    return new Formula(alpha, term, bias, activation, preActivation);
-  }
-
-  public Formula withBias(Term term) {
-    return new Formula(alpha, addend, term, activation, preActivation);
-  }
-
-  public Formula then(Activation last, @Nullable Operand at) {
-    return new Formula(alpha, addend, bias, last, at);
-  }
-
-  /** Its operands that have the result's shape. */
-  Stream<Operand> fullOperands() {
-    return Stream.of(addend == null ? null : addend.operand, preActivation)
-        .filter(Objects::nonNull);
+  /** The type that loses nothing of a stored one. */
+  public static Real realOf(ElementType stored) {
+    return stored == ElementType.FP64 ? Real.DOUBLE : Real.FLOAT;
   }
 
   Stream<Operand> operands() {
-    return Stream.concat(fullOperands(), Stream.ofNullable(bias).map(Term::operand));
+    return leaves.stream().map(Leaf::operand);
   }
 
-  boolean keepsZeros() {
-    return Double.isFinite(alpha) && operands().findAny().isEmpty();
+  Stream<Leaf> fullLeaves() {
+    return leaves.stream().filter(Leaf::isFull);
   }
 
-  /** The formula in words, around a name for X. */
-  String describe(String core) {
-    String sum =
-        (alpha == 1 ? "" : alpha + " ") + core + describe(addend, "C") + describe(bias, "bias");
-    return isLinear() ? sum : activation + "(" + sum + ")";
+  /** Whether a float holds a number without losing its magnitude. */
+  public static boolean fitsFloat(double number) {
+    double size = Math.abs(number);
+    return size == 0 || !Double.isFinite(size) || (size >= Float.MIN_NORMAL && size <= Float.MAX_VALUE);
   }
 
-  private static String describe(@Nullable Term term, String name) {
-    if (term == null) {
-      return "";
+  /** Adds a tree's nodes with another node in place of its input 0, and gives its outputs. */
+  public static List<Integer> append(ScalarTree.Builder target, ScalarTree tree, int firstInput) {
+    List<Integer> moved = new ArrayList<>();
+    for (ScalarTree.Node node : tree.nodes()) {
+      if (node instanceof ScalarTree.Call call) {
+        List<Integer> arguments = call.arguments().stream().map(moved::get).toList();
+        moved.add(target.add(new ScalarTree.Call(call.function(), arguments, call.type())));
+      } else {
+        moved.add(node.equals(new ScalarTree.Input(0)) ? firstInput : target.add(node));
+      }
     }
-    double size = Math.abs(term.factor);
-    return (term.factor < 0 ? " - " : " + ") + (size == 1 ? "" : size + " ") + name;
+    return tree.outputs().stream().map(moved::get).toList();
+  }
+
+  /** The type of a tree's output, where the inputs have these. */
+  static ElementType outputType(ScalarTree tree, int output, IntFunction<ElementType> inputTypes) {
+    ScalarTree.Node node = tree.nodes().get(tree.outputs().get(output));
+    if (node instanceof ScalarTree.Input input) {
+      return inputTypes.apply(input.number());
+    }
+    return node instanceof ScalarTree.Call call ? typeOf(call.type()) : ElementType.FP64;
+  }
+
+  /** The same where all inputs are leaves. */
+  public ElementType outputType(int output) {
+    return outputType(tree, output, input -> leaves.get(input).type());
+  }
+
+  /** Whether a product's zeros stay zeros. */
+  boolean keepsZeros() {
+    double[] values = new double[tree.nodes().size()];
+    for (int number = 0; number < values.length; number++) {
+      ScalarTree.Node node = tree.nodes().get(number);
+      if (node instanceof ScalarTree.Constant constant) {
+        values[number] = constant.value();
+      } else if (node instanceof ScalarTree.Call call) {
+        double[] given = Arrays.copyOf(call.arguments().stream().mapToDouble(at -> values[at]).toArray(), 3);
+        values[number] = call.function().apply(given[0], given[1], given[2]);
+      }
+    }
+    return leaves.isEmpty() && tree.outputs().stream().allMatch(output -> values[output] == 0);
+  }
+
+  /** Its outputs in the notation of NumPy, with these names for the inputs. */
+  String describe(IntFunction<String> names) {
+    return TreeText.of(tree, names);
+  }
+
+  /** A name for a leaf that tells its shape: X for all cells, or a row, a column or a number. */
+  String nameOf(int leaf) {
+    String kind = kindOf(leaves.get(leaf));
+    long earlier = leaves.stream().limit(leaf).map(Formula::kindOf).filter(kind::equals).count();
+    return earlier == 0 ? kind : kind + (earlier + 1);
+  }
+
+  private static String kindOf(Leaf leaf) {
+    if (leaf.meetsAllRows) {
+      return leaf.meetsAllCols ? "number" : "row";
+    }
+    return leaf.meetsAllCols ? "column" : "X";
   }
 }

@@ -10,9 +10,9 @@ record Layout(Plan plan, Distribution rows, Distribution cols) {
    *
    * @param held who holds the result's rows of A, unless A is stored by its columns
    */
-  static Layout blockCyclic(Operation operation, Plan plan, @Nullable Holders held) {
+  static Layout blockCyclic(long m, long n, Plan plan, @Nullable Holders held) {
     Grid grid = plan.grid();
-    Indices rowOrder = Indices.range(0, operation.m());
+    Indices rowOrder = Indices.range(0, m);
     if (held != null && grid.size() > 1) {
       // Rows are numbered so that a block's holder stands in the grid row that needs it.
       var shares = Distribution.following(held, plan.blockRows(), grid.size());
@@ -23,17 +23,17 @@ record Layout(Plan plan, Distribution rows, Distribution cols) {
     return new Layout(
         plan,
         Distribution.blockCyclic(rowOrder, plan.blockRows(), grid.rows()),
-        Distribution.blockCyclic(Indices.range(0, operation.n()), plan.blockCols(), grid.cols()));
+        Distribution.blockCyclic(Indices.range(0, n), plan.blockCols(), grid.cols()));
   }
 
   /** In whole rows, which stay where the rows of A are held, if they are. */
-  static Layout byRows(Operation operation, Plan plan, @Nullable Holders held) {
+  static Layout byRows(long m, long n, Plan plan, @Nullable Holders held) {
     return new Layout(
         plan,
         held == null
-            ? Distribution.spread(operation.m(), plan.blockRows(), plan.ranks())
+            ? Distribution.spread(m, plan.blockRows(), plan.ranks())
             : Distribution.following(held, plan.blockRows(), plan.ranks()),
-        Distribution.spread(operation.n(), operation.n(), 1));
+        Distribution.spread(n, n, 1));
   }
 
   int strips() {

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param id its number in the job's uploads and downloads
  * @param onHost whether an input is in slabs, or a result goes there
  * @param onDevices whether an input is expected on the devices, or a result stays there
+ * @param isLiteral whether an input travels with the job, so that every rank has all of it
  * @param occupancy where it is not zero, if that is known and not everywhere
  * @param range null if its values have not been looked at
  */
@@ -20,19 +21,16 @@ public record Matrix(
     long cols,
     boolean onHost,
     boolean onDevices,
+    boolean isLiteral,
     @Nullable Occupancy occupancy,
     @Nullable Range range)
     implements Serializable {
 
   /** The largest finite magnitude of some values, and whether all of them are finite. */
-  public record Range(double peak, boolean finite) implements Serializable {
-    public Range union(Range other) {
-      return new Range(Math.max(peak, other.peak), finite && other.finite);
-    }
-  }
+  public record Range(double peak, boolean finite) implements Serializable {}
 
   public Matrix with(Range known) {
-    return new Matrix(id, type, rows, cols, onHost, onDevices, occupancy, known);
+    return new Matrix(id, type, rows, cols, onHost, onDevices, isLiteral, occupancy, known);
   }
 
   public double bytes() {

@@ -21,34 +21,27 @@ public final class Planner {
   private static final double TIE_SHARE = 0.02;
   private static final double TIE_SECONDS = 0.002;
 
-  /** A plan, and the lines that tell a user what it is and why. */
-  public record Decision(Plan plan, double deviceBytes, List<String> explanation) {}
-
-  private final Operation operation;
+  private final MatrixProduct operation;
   private final Sparsity sparsity;
   private final Machine machine;
   private final Choices choices;
 
-  private Planner(Operation operation, Machine machine, Choices choices) {
+  private Planner(MatrixProduct operation, Machine machine, Choices choices) {
     this.operation = operation;
     this.sparsity =
-        operation.isProduct() ? Sparsity.of(operation, choices.blockSize()) : Sparsity.DENSE;
+        Sparsity.of(operation, choices.blockSize());
     this.machine = machine;
     this.choices = choices;
   }
 
   /** Throws a {@link GemmGridException} if what was forced is impossible or nothing fits. */
-  public static Decision decide(Operation operation, Machine machine, Choices choices) {
-    return operation.ranking() != null
-        ? new SearchPlanner(operation, machine, choices).decide()
-        : new Planner(operation, machine, choices).decide();
+  public static Decision decide(MatrixProduct operation, Machine machine, Choices choices) {
+    return new Planner(operation, machine, choices).decide();
   }
 
   private Decision decide() {
-    Algorithm forced = operation.isProduct() ? forcedAlgorithm() : null;
-    Stream<Algorithm> algorithms =
-        operation.isProduct() ? Stream.of(Algorithm.values()) : Stream.of(Algorithm.BROADCAST);
-    List<Candidate> candidates = algorithms.map(this::bestOnAnyGrid).toList();
+    Algorithm forced = forcedAlgorithm();
+    List<Candidate> candidates = Stream.of(Algorithm.values()).map(this::bestOnAnyGrid).toList();
     Candidate chosen =
         best(
             candidates.stream()
@@ -61,7 +54,7 @@ public final class Planner {
               .formatted(operation.describe(), chosen.plan().algorithm(), obstacle));
     }
     return new Decision(
-        chosen.plan(), chosen.deviceBytes(), explain(chosen, candidates, forced != null));
+        chosen.plan(), chosen.deviceBytes(), () -> explain(chosen, candidates, forced != null));
   }
 
   private @Nullable Algorithm forcedAlgorithm() {
@@ -84,7 +77,7 @@ public final class Planner {
   private Candidate bestOnAnyGrid(Algorithm algorithm) {
     int ranks = machine.ranks();
     Stream<Grid> grids;
-    if (algorithm != Algorithm.SUMMA) {
+    if (algorithm != Algorithm.SUMMA || operation.needsWholeRows()) {
       grids = Stream.of(new Grid(ranks, 1));
     } else if (choices.grid() != null) {
       grids = Stream.of(choices.grid());
@@ -133,23 +126,16 @@ public final class Planner {
       return machine.barrierRefusal();
     }
     if (candidate.deviceBytes() > machine.memoryBytes()) {
-      return shortage(candidate.deviceBytes(), machine);
+      return Decision.shortage(candidate.deviceBytes(), machine);
     }
     return null;
   }
 
-  static String shortage(double bytes, Machine machine) {
-    return "a rank needs %s of device memory and has %s, by memory.limit or what is free"
-        .formatted(Sizes.bytes(bytes), Sizes.bytes(machine.memoryBytes()));
-  }
-
   /** Why a candidate is only a last resort: it would stop scaling as ranks are added. */
   private @Nullable String objection(Candidate candidate) {
-    if (candidate.plan().algorithm() != Algorithm.BROADCAST
-        || machine.ranks() == 1
-        || !operation.isProduct()) {
+    if (candidate.plan().algorithm() != Algorithm.BROADCAST || machine.ranks() == 1) {
       return null;
-    } else if (operation.right().matrix().onHost() && operation.right().matrix().onDevices()) {
+    } else if (operation.b().matrix().onHost() && operation.b().matrix().onDevices()) {
       return "every rank would upload all of B, which is persisted in shares";
     }
     double share = (candidate.bytesOfA() + candidate.bytesOfC()) / machine.ranks();
@@ -161,7 +147,6 @@ public final class Planner {
   private List<String> explain(Candidate chosen, List<Candidate> candidates, boolean forced) {
     Plan plan = chosen.plan();
     List<String> lines = new ArrayList<>();
-    if (operation.isProduct()) {
       lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
       lines.add(
           "grid:      %s%s, blocks of %s"
@@ -169,7 +154,6 @@ public final class Planner {
                   plan.grid(),
                   plan.grid().byColumns() ? ", a column's ranks adjacent" : "",
                   Sizes.shape(plan.blockRows(), plan.blockCols())));
-    }
     if (plan.shortcut() != Plan.Shortcut.NONE) {
       lines.add(
           String.format(
@@ -194,17 +178,13 @@ public final class Planner {
                 Sizes.bytes(chosen.uploadedBytes()),
                 Sizes.bytes(chosen.receivedBytes()),
                 Sizes.bytes(chosen.downloadedBytes())));
-    lines.add(
-        "memory:    %s of %s on each device"
-            .formatted(Sizes.bytes(chosen.deviceBytes()), Sizes.bytes(machine.memoryBytes())));
-    if (operation.isProduct()) {
+    lines.add(Decision.memoryLine(chosen.deviceBytes(), machine));
       lines.add(
           "why:       "
               + (forced
                   ? "forced by an option"
                   : "the lowest estimated time; near ties go to the least traffic"));
       candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
-    }
     return lines;
   }
 

@@ -14,28 +14,6 @@ import org.jspecify.annotations.Nullable;
 public record Schedule(List<Step> steps) implements Serializable {
   public record Step(Operation operation, Plan plan) implements Serializable {}
 
-  /** Some rows of a matrix, one after another, in a buffer of one rank. */
-  public record Residence(Buffer buffer, Indices rows) {}
-
-  /** Where a job's matrices are, as one rank sees it. */
-  public interface Places {
-    /** Who uploads each row of an input. */
-    Holders holders(Matrix input);
-
-    /** The rows of an input that are on this rank's device already. */
-    default @Nullable Residence residence(Matrix input) {
-      return null;
-    }
-
-    /** Memory for this rank's rows of a result that should outlive the job, if there is room. */
-    default @Nullable Buffer retain(Matrix result, Indices rows) {
-      return null;
-    }
-
-    /** May throw, to stop a long recording. */
-    default void onEachOp() {}
-  }
-
   /**
    * A rank's program.
    *
@@ -66,38 +44,12 @@ public record Schedule(List<Step> steps) implements Serializable {
   }
 
   public Recording record(int rank, Places places) {
-    var studio = new Studio(this, rank, places);
+    List<Operation> operations = steps.stream().map(Step::operation).toList();
+    var studio = new Studio(operations, rank, ranks(), places);
     for (int number = 0; number < steps.size(); number++) {
-      loop(studio, steps.get(number)).record();
-      studio.freeAfter(number);
+      Operations.loop(studio, operations.get(number), steps.get(number).plan).record();
+      studio.freeAfter(number, operations.get(number));
     }
-    return studio.recording();
-  }
-
-  private static Loop loop(Studio studio, Step step) {
-    if (step.operation.ranking() != null) {
-      return new SearchLoop(studio, step);
-    } else if (!step.operation.isProduct()) {
-      return new Elementwise(studio, step);
-    } else if (step.plan.shortcut() == Plan.Shortcut.TRIANGLE) {
-      return new Triangle(studio, step);
-    }
-    return switch (step.plan.algorithm()) {
-      case BROADCAST -> new Broadcast(studio, step);
-      case ALL_GATHER -> new AllGather(studio, step);
-      case SUMMA -> new Summa(studio, step);
-      case REDUCE_SCATTER, ALL_REDUCE -> new SplitInner(studio, step);
-    };
-  }
-
-  /** For each matrix that operations read, the number of the last that does. */
-  public static Map<Integer, Integer> lastUses(List<Operation> operations) {
-    Map<Integer, Integer> last = new HashMap<>();
-    for (int number = 0; number < operations.size(); number++) {
-      for (Operand operand : operations.get(number).operands().toList()) {
-        last.put(operand.matrix().id(), number);
-      }
-    }
-    return last;
+    return new Recording(studio.recorder.program(), studio.strips());
   }
 }

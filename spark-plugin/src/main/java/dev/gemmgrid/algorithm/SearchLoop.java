@@ -26,20 +26,23 @@ final class SearchLoop extends Loop {
     }
   }
 
+  private final BestRows operation;
   private final Ranking ranking;
-  private final Fetcher queries;
-  private final Fetcher corpus;
+  private final TileSource queries;
+  private final TileSource corpus;
   private final Layout layout;
   private final Indices inner;
 
-  SearchLoop(Studio studio, Schedule.Step step) {
-    super(studio, step);
-    ranking = Objects.requireNonNull(operation.ranking());
-    Operand b = operation.right();
+  SearchLoop(Studio studio, BestRows operation, Plan plan) {
+    super(studio, plan);
+    this.operation = operation;
+    ranking = operation.ranking();
+    Operand b = operation.corpus().operand();
     var byRows = new Operand(b.matrix(), b.rows(), b.cols(), !b.transposed(), "the corpus");
-    queries = new Fetcher(studio, plan, "a", operation.a(), operation.sums(), Scale.NONE);
-    corpus = new Fetcher(studio, plan, "b", byRows, operation.sums(), Scale.NONE);
-    layout = Layout.byRows(operation, plan, queries.rowHolders());
+    ElementType type = operation.sums();
+    queries = ComputedTiles.of(studio, plan, "a", operation.queries(), type, Scale.NONE);
+    corpus = ComputedTiles.of(studio, plan, "b", new Factor(byRows, operation.corpus().formula(), null), type, Scale.NONE);
+    layout = Layout.byRows(operation.m(), operation.n(), plan, queries.rowHolders());
     inner = Indices.range(0, operation.k());
   }
 
@@ -55,7 +58,7 @@ final class SearchLoop extends Loop {
 
   @Override
   void record() {
-    Sink sink = openSinks().result();
+    var sink = new Sink(studio, operation.result(), this::storedRows, /* clears= */ false);
     int loads = 0;
     for (int strip = 0; strip < strips(); strip++) {
       int number = strip;
@@ -65,9 +68,7 @@ final class SearchLoop extends Loop {
       Rows asking = prepare(own, "a");
       var found = new Tile(storedRows(rank, strip), Indices.range(0, ranking.width()));
       View best = found.viewIn(studio.buffer("best", ElementType.FP64));
-      if (!best.isEmpty()) {
-        studio.recorder.add(new Op.Zero(best));
-      }
+      studio.zero(best);
       for (int band = 0; band < pieces(operation.n(), plan.bandSize()); band++) {
         String name = "b/" + loads++ % (plan.lookahead() + 1);
         View rows = load(piece(operation.n(), band, plan.bandSize()), name);

@@ -15,17 +15,17 @@ final class SearchPlanner {
   private static final long CPU_TILE = 1024;
   private static final long BLOCK = 512;
 
-  private final Operation search;
+  private final BestRows search;
   private final Machine machine;
   private final Choices choices;
 
-  SearchPlanner(Operation search, Machine machine, Choices choices) {
+  SearchPlanner(BestRows search, Machine machine, Choices choices) {
     this.search = search;
     this.machine = machine;
     this.choices = choices;
   }
 
-  Planner.Decision decide() {
+  Decision decide() {
     Algorithm algorithm = algorithm();
     long local = Math.max(1, Sizes.ceilDiv(search.m(), machine.ranks()));
     long tile = machine.speeds().tensorCores() ? GPU_TILE : CPU_TILE;
@@ -33,39 +33,24 @@ final class SearchPlanner {
         && passingBytes(band(tile), Math.min(tile, local)) > machine.memoryBytes() / 2) {
       tile /= 2;
     }
+    long band = band(tile);
     double passing = passingBytes(band(tile), Math.min(tile, local));
     long fitting = (long) ((machine.memoryBytes() - passing) / queryBytes());
     // Shares of rows that stay where they are held may be a little uneven.
     long strip =
         Math.max(1, Objects.requireNonNullElse(choices.stripSize(), Math.min(fitting, 2 * local)));
     double bytes = passing + Math.min(strip, search.m()) * queryBytes();
-    if (bytes > machine.memoryBytes()) {
-      throw new GemmGridException(
-          "Cannot %s: %s.".formatted(search.describe(), Planner.shortage(bytes, machine)));
-    }
+    Decision.requireRoom(search, bytes, machine);
     long block = Math.min(BLOCK, local);
-    var plan =
-        new Plan(
-            algorithm,
-            new Grid(machine.ranks(), 1),
-            block,
-            Math.max(1, search.n()),
-            strip,
-            band(tile),
-            tile,
-            choices.lookahead(),
-            false,
-            Plan.Shortcut.NONE);
-    return new Planner.Decision(
-        plan,
+    return new Decision(
+        Plan.byRows(algorithm, machine.ranks(), block, strip, band(tile), tile, choices.lookahead()),
         bytes,
-        List.of(
+        () -> List.of(
             "algorithm: " + algorithm + " (" + algorithm.summary() + ")",
             "steps:     %d x %d (passes over the corpus, bands of %d of its rows)"
                 .formatted(
-                    Sizes.ceilDiv(local, strip), Sizes.ceilDiv(search.n(), band(tile)), band(tile)),
-            "memory:    %s of %s on each device"
-                .formatted(Sizes.bytes(bytes), Sizes.bytes(machine.memoryBytes()))));
+                    Sizes.ceilDiv(local, strip), Sizes.ceilDiv(search.n(), band), band),
+            Decision.memoryLine(bytes, machine)));
   }
 
   private Algorithm algorithm() {
@@ -99,8 +84,9 @@ final class SearchPlanner {
   private double rowBytes() {
     int copies =
         (machine.ranks() > 1 ? 3 : 1)
-            + (search.a().transposed() || !search.right().transposed() ? 1 : 0);
-    return (double) search.k() * search.sums().bytes() * copies
+            + (search.queries().operand().transposed() || !search.corpus().operand().transposed() ? 1 : 0);
+    int computing = Math.max(search.queries().formulaBytes(), search.corpus().formulaBytes());
+    return (double) search.k() * (search.sums().bytes() * copies + computing * (copies + 4))
         + 2.0 * Sizes.roundUp(search.k(), SearchLoop.ALIGNMENT)
         + Float.BYTES;
   }

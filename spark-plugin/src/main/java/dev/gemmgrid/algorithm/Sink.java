@@ -20,14 +20,18 @@ final class Sink {
   private final Matrix result;
   private final Studio.@Nullable Resident resident;
 
-  Sink(Studio studio, Matrix result, Loop loop) {
+  /**
+   * Opens a result.
+   *
+   * @param strips for each rank, the lists of rows that it ends up with
+   * @param clears whether some tiles may never come, and are then zeros
+   */
+  Sink(Studio studio, Matrix result, IntFunction<List<Indices>> strips, boolean clears) {
     this.studio = studio;
     this.result = result;
-    this.resident = studio.announce(result, loop);
-    if (resident != null
-        && !resident.all().isEmpty()
-        && loop.plan.shortcut() == Plan.Shortcut.ZERO_TILES) {
-      studio.recorder.add(new Op.Zero(resident.all()));
+    this.resident = studio.announce(result, strips);
+    if (resident != null && clears) {
+      studio.zero(resident.all());
     }
   }
 

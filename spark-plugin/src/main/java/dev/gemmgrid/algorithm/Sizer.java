@@ -32,7 +32,7 @@ final class Sizer {
 
   private static final long SMALLEST_TRIANGLE_TILE = 1024;
 
-  private final Operation operation;
+  private final MatrixProduct operation;
   private final Sparsity sparsity;
   private final Machine machine;
   private final Choices choices;
@@ -41,7 +41,7 @@ final class Sizer {
   private final boolean sparse;
 
   Sizer(
-      Operation operation,
+      MatrixProduct operation,
       Sparsity sparsity,
       Machine machine,
       Choices choices,
@@ -146,12 +146,14 @@ final class Sizer {
       preferred.add(candidate(edge, panel, false, Shortcut.TRIANGLE));
     }
     boolean fast = operation.precision().left().bytes() < Float.BYTES;
+    Matrix b = operation.b().matrix();
+    // A reduction's whole product may be as large as the device, and is better made in strips.
     if (grid.size() == 1
-        && operation.isProduct()
+        && (operation.finish().reduction() == null || operation.n() <= EFFICIENT_SIZE)
         && operation.a().matrix().onDevices()
-        && (fast || operation.right().matrix().onDevices())) {
+        && (fast || b.onDevices() || b.isLiteral())) {
       // There is no upload of A to overlap, and only slow math is worth overlapping with the rest.
-      boolean overlaps = operation.result().onHost() && !fast;
+      boolean overlaps = operation.downloads() && !fast && operation.n() > ALIGNMENT;
       long whole = forcedOr(choices.stripSize(), overlaps ? strip : rows, rows);
       preferred.add(candidate(whole, forcedOr(choices.panelSize(), inner, inner), whole < rows));
     }
@@ -178,8 +180,7 @@ final class Sizer {
     Speeds speeds = machine.speeds();
     return grid.size() == 1
         && speeds.tensorCores()
-        && operation.isProduct()
-        && operation.result().onHost()
+        && operation.downloads()
         && !algorithm.splitsInner()
         && choices.stripSize() == null
         && choices.lookahead() > 0
@@ -248,7 +249,7 @@ final class Sizer {
             block(operation.m(), grid.rows()),
             block(operation.n(), grid.cols()),
             strip,
-            sparse && operation.right().matrix().occupancy() != null
+            sparse && operation.b().matrix().occupancy() != null
                 ? sparsity.tile()
                 : Math.max(1, operation.n()),
             Math.min(panel, longestPanel),

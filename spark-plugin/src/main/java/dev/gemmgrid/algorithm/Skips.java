@@ -5,16 +5,16 @@ import java.util.stream.IntStream;
 
 /** Which GEMMs of a loop are needed, and so which tiles. Every rank gets the same answers. */
 final class Skips {
-  private final StripLoop loop;
+  private final TiledLoop loop;
   private final boolean skipping;
   private final ZeroTiles ofA;
   private final ZeroTiles ofB;
 
-  Skips(StripLoop loop) {
+  Skips(TiledLoop loop, MatrixProduct operation, Plan plan) {
     this.loop = loop;
-    this.skipping = loop.plan.shortcut() == Plan.Shortcut.ZERO_TILES;
-    this.ofA = new ZeroTiles(loop.operation.a(), loop.operation.right());
-    this.ofB = new ZeroTiles(loop.operation.right(), loop.operation.a());
+    this.skipping = plan.shortcut() == Plan.Shortcut.ZERO_TILES;
+    this.ofA = new ZeroTiles(operation.a(), operation.b());
+    this.ofB = new ZeroTiles(operation.b(), operation.a());
   }
 
   boolean multiplies(int rank, int strip, int panel, int band) {

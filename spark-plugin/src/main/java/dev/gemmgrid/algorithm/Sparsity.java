@@ -22,9 +22,9 @@ record Sparsity(long tile, double ofA, double ofB, double ofWork, double ofC) {
   private static final double MOST_GEMMS = 1 << 22;
 
   /** {@link #DENSE}, unless skipping pays. */
-  static Sparsity of(Operation operation, @Nullable Long forcedTile) {
-    var zerosOfA = new ZeroTiles(operation.a(), operation.right());
-    var zerosOfB = new ZeroTiles(operation.right(), operation.a());
+  static Sparsity of(MatrixProduct operation, @Nullable Long forcedTile) {
+    var zerosOfA = new ZeroTiles(operation.a(), operation.b());
+    var zerosOfB = new ZeroTiles(operation.b(), operation.a());
     long m = operation.m();
     long n = operation.n();
     long k = operation.k();
@@ -67,7 +67,7 @@ record Sparsity(long tile, double ofA, double ofB, double ofWork, double ofC) {
             tilesOfA / strips / panels,
             tilesOfB / bands / panels,
             gemms / strips / bands / panels,
-            operation.formula().keepsZeros() ? ofC : 1);
+            operation.finish().keepsZeros() ? ofC : 1);
     return left.ofWork <= MOST_WORK_LEFT ? left : DENSE;
   }
 }

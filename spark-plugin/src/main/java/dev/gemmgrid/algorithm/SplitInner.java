@@ -19,8 +19,8 @@ final class SplitInner extends StripLoop {
   private final Distribution innerShares;
   private final SharedStrips strips;
 
-  SplitInner(Studio studio, Schedule.Step step) {
-    super(studio, step);
+  SplitInner(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, operation, plan);
     innerShares = factors.innerShares(plan.panelSize());
     strips = SharedStrips.of(operation.m(), factors.rowsToFollow(), plan);
   }

@@ -23,24 +23,17 @@ import org.jspecify.annotations.Nullable;
  * inner axis, for each band of the result's columns, load tiles of A and B, and multiply. An
  * algorithm says which tiles a rank multiplies, how they get there, and where a sum goes.
  */
-abstract class StripLoop extends Loop {
+abstract class StripLoop extends TiledLoop {
+  final MatrixProduct operation;
   final Factors factors;
 
-  StripLoop(Studio studio, Schedule.Step step) {
-    super(studio, step);
-    factors = new Factors(this);
+  StripLoop(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, plan);
+    this.operation = operation;
+    factors = new Factors(studio, operation, plan);
   }
 
   abstract int panels();
-
-  abstract int bands();
-
-  /** The rows of C, with any padding, that a rank multiplies for. */
-  abstract Indices rows(int worker, int strip);
-
-  abstract Indices inner(int worker, int panel);
-
-  abstract Indices cols(int worker, int band);
 
   /** Brings the ranks that need them their stored tiles of A, and returns this rank's. */
   View loadA(int strip, int panel, IntPredicate needs, Buffer buffer) {
@@ -83,7 +76,7 @@ abstract class StripLoop extends Loop {
   }
 
   final Tile tileOfB(int worker, int panel, int band) {
-    return new Tile(inner(worker, panel), cols(worker, band)).storedIn(operation.right());
+    return new Tile(inner(worker, panel), cols(worker, band)).storedIn(operation.b());
   }
 
   @Override
@@ -95,7 +88,7 @@ abstract class StripLoop extends Loop {
   private static final class Work {
     final Accumulator sum;
     boolean anyRankAdded;
-    @Nullable Epilogue epilogue;
+    Epilogues.@Nullable Pending epilogue;
 
     Work(Accumulator sum) {
       this.sum = sum;
@@ -112,10 +105,10 @@ abstract class StripLoop extends Loop {
     private final int depth = plan.lookahead() + 1;
     private final int depthOfC = 1 + (int) Sizes.ceilDiv(plan.lookahead(), panels);
     private final Precision precision = operation.precision();
-    private final Lane afterMath = reduces() || swaps() ? Lane.NETWORK : Lane.DOWNLOAD;
-    private final Skips skips = new Skips(StripLoop.this);
-    private final Sinks sinks = openSinks();
-    private final Epilogues epilogues = new Epilogues(StripLoop.this, depthOfC, factors.scales);
+    private final Skips skips = new Skips(StripLoop.this, operation, plan);
+    private final Epilogues epilogues = new Epilogues(StripLoop.this, operation, depthOfC, factors.scales);
+    private final Finisher finisher = epilogues.finisher;
+    private final Lane afterMath = reduces() || swaps() ? Lane.NETWORK : finisher.reduces() ? Lane.MATH : Lane.DOWNLOAD;
     private final Ring ringA = studio.ring("a", precision.left(), depth);
     private final Ring readyA = studio.ring("a ready", precision.left(), depth);
     private final int depthOfB = plan.keepsB() ? Integer.MAX_VALUE : depth;
@@ -142,15 +135,17 @@ abstract class StripLoop extends Loop {
         storeDue(step - 1);
       }
       storeDue(Long.MAX_VALUE);
+      finisher.end();
     }
 
     private Accumulator accumulator(int strip, int band) {
       var tile = new Tile(rows(rank, strip), cols(rank, band));
       String name = band + "/" + strip % depthOfC;
       boolean staysHere = !reduces() && !swaps() && !precision.isScaled();
-      View place = staysHere ? sinks.result().placeOf(tile, operation.sums()) : null;
+      View place = staysHere ? finisher.placeOf(tile, operation.sums()) : null;
       return new Accumulator(
-          StripLoop.this,
+          studio,
+          precision,
           factors,
           place != null ? place : tile.viewIn(studio.buffer("c" + name, operation.sums())),
           studio.buffer("partial" + name, Accumulator.spareType(precision)),
@@ -175,7 +170,7 @@ abstract class StripLoop extends Loop {
           storeDue(step++);
           work.anyRankAdded = true;
           if (skips.multiplies(rank, strip, panel, band)) {
-            work.sum.add(a, b, last && !reduces() ? work.epilogue : null);
+            work.sum.add(a, b, reduces() ? null : work.epilogue);
           }
         }
       }
@@ -210,16 +205,15 @@ abstract class StripLoop extends Loop {
         boolean zero = (reduces() || swaps()) ? !work.anyRankAdded : work.sum.isZero();
         if (!zero
             || plan.shortcut() != Plan.Shortcut.ZERO_TILES
-            || !operation.formula().keepsZeros()) {
+            || !operation.finish().keepsZeros()) {
           View data = reduce(work.sum.sum(), strip.strip);
-          finish(afterMath, data, work.sum.isFinished() ? null : work.epilogue);
           int column = band;
-          sinks.forEach(
-              data,
-              work.epilogue,
+          finisher.deliver(
+              Objects.requireNonNull(work.epilogue).finish(afterMath, data),
               (sink, view) -> done.computeIfAbsent(sink, key -> new TreeMap<>()).put(column, view));
         }
       }
+      finisher.endStrip(storedRows(rank, strip.strip));
       done.forEach((sink, views) -> deliver(sink, strip.strip, views));
     }
 

@@ -1,6 +1,5 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.algorithm.Schedule.Residence;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
@@ -21,9 +20,11 @@ import org.jspecify.annotations.Nullable;
  * other's results in it.
  */
 final class Studio {
+  private static final int SLACK = 4;
+
   /** A residence, with an index of its rows. */
   record Resident(View all, RowLocator rows) {
-    Resident(Residence residence, long cols) {
+    Resident(Places.Residence residence, long cols) {
       this(
           residence.buffer().view(0, residence.rows().size(), cols),
           new RowLocator(List.of(residence.rows())));
@@ -34,18 +35,18 @@ final class Studio {
   final int ranks;
   final Recorder recorder;
   private final Map<Integer, Integer> lastUses;
-  private final Schedule.Places places;
+  private final Places places;
   private final Map<String, Buffer> buffers = new HashMap<>();
   private final Map<Integer, Holders> resultHolders = new HashMap<>();
   private final Map<Integer, Resident> results = new HashMap<>();
   private final Map<Integer, List<Indices>> strips = new HashMap<>();
   private final List<Buffer> vacant = new ArrayList<>();
 
-  Studio(Schedule schedule, int rank, Schedule.Places places) {
-    this.lastUses =
-        Schedule.lastUses(schedule.steps().stream().map(Schedule.Step::operation).toList());
+  /** For a rank of a job with these operations. */
+  Studio(List<Operation> operations, int rank, int ranks, Places places) {
+    this.lastUses = Operation.lastUses(operations);
     this.rank = rank;
-    this.ranks = schedule.ranks();
+    this.ranks = ranks;
     this.places = places;
     this.recorder = new Recorder(places::onEachOp);
   }
@@ -69,47 +70,61 @@ final class Studio {
   }
 
   @Nullable Resident resident(Matrix matrix) {
-    Residence residence = isInput(matrix) ? places.residence(matrix) : null;
+    Places.Residence residence = isInput(matrix) ? places.residence(matrix) : null;
     return residence != null ? new Resident(residence, matrix.cols()) : results.get(matrix.id());
   }
 
   /** Notes which rows of a result each rank will have, and makes room for this rank's if needed. */
-  @Nullable Resident announce(Matrix result, Loop loop) {
-    strips.put(result.id(), loop.storedRows(rank));
+  @Nullable Resident announce(Matrix result, IntFunction<List<Indices>> stripsOfRanks) {
+    strips.put(result.id(), stripsOfRanks.apply(rank));
     if (!result.onDevices()) {
       return null;
     }
-    Indices rows = Indices.concat(loop.storedRows(rank));
+    Indices rows = Indices.concat(stripsOfRanks.apply(rank));
     Buffer buffer = places.retain(result, rows);
     if (lastUses.containsKey(result.id())) {
       resultHolders.put(
           result.id(),
           Holders.of(
               IntStream.range(0, ranks)
-                  .mapToObj(r -> Indices.concat(loop.storedRows(r)))
+                  .mapToObj(r -> Indices.concat(stripsOfRanks.apply(r)))
                   .toList()));
-      buffer = buffer != null ? buffer : vacantBuffer(result);
+      buffer = buffer != null ? buffer : vacantBuffer(result, rows.size() * result.cols());
     }
     if (buffer != null) {
-      results.put(result.id(), new Resident(new Residence(buffer, rows), result.cols()));
+      results.put(result.id(), new Resident(new Places.Residence(buffer, rows), result.cols()));
     }
     return results.get(result.id());
   }
 
   /** Lets later results use the memory of those that the given step was the last to read. */
-  void freeAfter(int step) {
-    results.forEach(
-        (id, resident) -> {
-          if (resident.all.buffer().retained() == null && lastUses.getOrDefault(id, -1) == step) {
-            vacant.add(resident.all.buffer());
-          }
-        });
+  void freeAfter(int step, Operation operation) {
+    operation
+        .operands()
+        .map(operand -> operand.matrix().id())
+        .filter(id -> lastUses.getOrDefault(id, -1) == step)
+        .map(results::remove)
+        .filter(resident -> resident != null && resident.all.buffer().retained() == null)
+        .forEach(resident -> vacant.add(resident.all.buffer()));
   }
 
-  private Buffer vacantBuffer(Matrix result) {
-    Buffer found = vacant.stream().filter(b -> b.type() == result.type()).findFirst().orElse(null);
+  /** Only one of about its size, or small results would hold on to the memory of large ones. */
+  private Buffer vacantBuffer(Matrix result, long cells) {
+    Buffer found =
+        vacant.stream()
+            .filter(b -> b.type() == result.type() && b.cells() <= SLACK * cells)
+            .max(Comparator.comparingLong(Buffer::cells))
+            .orElse(null);
     vacant.remove(found);
     return found != null ? found : new Buffer("result" + result.id(), result.type());
+  }
+
+  /** Sets a view to zero, unless it is empty. */
+  View zero(View target) {
+    if (!target.isEmpty()) {
+      recorder.add(new Op.Zero(target));
+    }
+    return target;
   }
 
   /** Copies a tile of a view, unscaled, unless it is empty. */
@@ -138,7 +153,8 @@ final class Studio {
     return messages.stream().filter(message -> !message.view().isEmpty()).toList();
   }
 
-  Schedule.Recording recording() {
-    return new Schedule.Recording(recorder.program(), strips);
+  /** By the id of each result, the lists of rows that this rank ends up with. */
+  Map<Integer, List<Indices>> strips() {
+    return strips;
   }
 }

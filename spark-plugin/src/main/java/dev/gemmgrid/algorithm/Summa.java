@@ -21,10 +21,10 @@ final class Summa extends StripLoop {
   private final Layout layout;
   private final List<Indices> panels;
 
-  Summa(Studio studio, Schedule.Step step) {
-    super(studio, step);
+  Summa(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, operation, plan);
     grid = plan.grid();
-    layout = Layout.blockCyclic(operation, plan, factors.rowsToFollow());
+    layout = Layout.blockCyclic(operation.m(), operation.n(), plan, factors.rowsToFollow());
     long share = Sizes.ceilDiv(plan.panelSize(), plan.ranks());
     Indices innerOrder = factors.innerShares(share).interleaved(share);
     panels =
@@ -79,7 +79,7 @@ final class Summa extends StripLoop {
 
   /** In each group that needs its tile, the panel's owner fetches it and broadcasts it. */
   private View share(
-      Fetcher from,
+      TileSource from,
       IntFunction<Group> groups,
       int panel,
       IntFunction<Tile> tiles,

@@ -16,14 +16,16 @@ import java.util.function.IntFunction;
  * each rank mirrors what its rows need.
  */
 final class Triangle extends Loop {
+  private final MatrixProduct operation;
   private final Factors factors;
   private final Distribution innerShares;
   private final SharedStrips strips;
   private final List<List<Accumulator>> upper = new ArrayList<>();
 
-  Triangle(Studio studio, Schedule.Step step) {
-    super(studio, step);
-    factors = new Factors(this);
+  Triangle(Studio studio, MatrixProduct operation, Plan plan) {
+    super(studio, plan);
+    this.operation = operation;
+    factors = new Factors(studio, operation, plan);
     innerShares = factors.innerShares(plan.panelSize());
     strips = SharedStrips.of(operation.m(), null, plan);
   }
@@ -45,7 +47,7 @@ final class Triangle extends Loop {
       for (int col = row; col < strips(); col++) {
         var buffer = studio.buffer("c" + row + "," + col, operation.sums());
         View tile = new Tile(strips.rows(row), strips.rows(col)).viewIn(buffer);
-        upper.get(row).add(new Accumulator(this, factors, tile, buffer, Lane.NETWORK));
+        upper.get(row).add(new Accumulator(studio, operation.precision(), factors, tile, buffer, Lane.NETWORK));
       }
     }
     for (int panel = 0; panel < innerShares.stretches(plan.panelSize()); panel++) {
@@ -63,7 +65,7 @@ final class Triangle extends Loop {
           factors.b.fetch(
               r ->
                   new Tile(innerShares.of(r, panel, plan.panelSize()), cols)
-                      .storedIn(operation.right()),
+                      .storedIn(operation.b()),
               studio.buffer(name, operation.precision().right())));
     }
     for (int row = 0; row < strips(); row++) {
@@ -74,8 +76,8 @@ final class Triangle extends Loop {
   }
 
   private void store() {
-    Sinks sinks = openSinks();
-    var epilogues = new Epilogues(this, 2, List.of());
+    var epilogues = new Epilogues(this, operation, 2, List.of());
+    Finisher finisher = epilogues.finisher;
     Ring ring = studio.ring("share", operation.sums(), 2);
     List<List<View>> sums = new ArrayList<>();
     for (int row = 0; row < strips(); row++) {
@@ -106,10 +108,12 @@ final class Triangle extends Loop {
               data,
               "the result");
         }
-        Epilogue epilogue = epilogues.load(0, tiles);
-        finish(Lane.NETWORK, data, epilogue);
-        sinks.forEach(data, epilogue, (sink, view) -> sink.take(view, tiles.apply(rank)));
+        finisher.deliver(
+            epilogues.load(0, tiles).finish(Lane.NETWORK, data),
+            (sink, view) -> sink.take(view, tiles.apply(rank)));
       }
+      finisher.endStrip(storedRows(rank, row));
     }
+    finisher.end();
   }
 }

@@ -51,9 +51,9 @@ public final class SimulatedProduct {
   /** Plans it, with the options that a product would have. */
   public SimulatedProduct(Shape shape, Hardware hardware, Map<String, String> given) {
     ToolOptions options = ToolOptions.ofPlan(given);
-    Operation operation = operation(shape, options);
+    MatrixProduct operation = operation(shape, options);
     Machine machine = machine(hardware, options);
-    Planner.Decision decision = Planner.decide(operation, machine, options.choices());
+    Decision decision = Planner.decide(operation, machine, options.choices());
     schedule = new Schedule(List.of(new Schedule.Step(operation, decision.plan())));
     speeds = machine.speeds();
     explanation.add(operation.describe());
@@ -65,7 +65,7 @@ public final class SimulatedProduct {
                 Sizes.bytes(speeds.hostLinkBytes()),
                 Sizes.bytes(speeds.networkBytes())));
     options.profile().ifPresent(path -> explanation.add("  profile:   " + path));
-    decision.explanation().forEach(line -> explanation.add("  " + line));
+    decision.explanation().get().forEach(line -> explanation.add("  " + line));
   }
 
   public List<String> explanation() {
@@ -129,16 +129,14 @@ public final class SimulatedProduct {
   }
 
   /** The operands are dense and on the hosts: doubles for FP64, and otherwise floats. */
-  private static Operation operation(Shape shape, ToolOptions options) {
+  private static MatrixProduct operation(Shape shape, ToolOptions options) {
     Arithmetic arithmetic = options.arithmetic();
     ElementType stored = arithmetic.precision().sums();
-    return new Operation(
-        operand(0, stored, shape.m, shape.k, shape.transposeA, "A"),
-        operand(1, stored, shape.k, shape.n, shape.transposeB, "B"),
+    return new MatrixProduct(
+        Factor.of(operand(0, stored, shape.m, shape.k, shape.transposeA, "A")),
+        Factor.of(operand(1, stored, shape.k, shape.n, shape.transposeB, "B")),
         arithmetic,
-        Formula.IDENTITY,
-        matrix(2, options.resultType().orElse(stored), shape.m, shape.n),
-        null);
+        Finish.storing(matrix(2, options.resultType().orElse(stored), shape.m, shape.n)));
   }
 
   private static Operand operand(
@@ -150,6 +148,6 @@ public final class SimulatedProduct {
   }
 
   private static Matrix matrix(int id, ElementType type, long rows, long cols) {
-    return new Matrix(id, type, rows, cols, true, false, null, new Matrix.Range(1, true));
+    return new Matrix(id, type, rows, cols, true, false, false, null, new Matrix.Range(1, true));
   }
 }

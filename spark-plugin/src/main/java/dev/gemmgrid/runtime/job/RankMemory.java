@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * Shares a rank's device memory between a job's program, which comes first, and persisted copies.
  */
-final class RankMemory implements Schedule.Places, AutoCloseable {
+final class RankMemory implements Places, AutoCloseable {
   /** CUDA takes memory of its own as it loads kernels, and NCCL as it first reaches a peer. */
   private static final long GPU_RESERVE_BYTES = 512 << 20;
 
   private final Job job;
   private final Rank rank;
   private final Map<Integer, Holders> holders;
-  private final Map<Integer, Schedule.Residence> residences = new HashMap<>();
+  private final Map<Integer, Residence> residences = new HashMap<>();
   private final List<Residents.Copy> fresh = new ArrayList<>();
   private final Predicate<Blocks> unused;
 
@@ -55,7 +55,7 @@ final class RankMemory implements Schedule.Places, AutoCloseable {
   }
 
   @Override
-  public Schedule.@Nullable Residence residence(Matrix input) {
+  public @Nullable Residence residence(Matrix input) {
     Blocks marker = job.markers().get(input.id());
     Residents.Copy copy = marker == null ? null : rank.residents().find(marker);
     return copy == null
@@ -63,7 +63,7 @@ final class RankMemory implements Schedule.Places, AutoCloseable {
         : residences.computeIfAbsent(
             input.id(),
             id ->
-                new Schedule.Residence(
+                new Residence(
                     Buffer.over(copy.memory(), "resident" + id, input.type()), copy.rows()));
   }
 

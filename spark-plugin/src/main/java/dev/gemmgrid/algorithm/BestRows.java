@@ -1,0 +1,42 @@
+package dev.gemmgrid.algorithm;
+
+/**
+ * Finds the best of n rows for each of m queries, which all have k columns.
+ *
+ * @param corpus transposed, as the right operand of a product would be
+ */
+public record BestRows(
+    Factor queries, Factor corpus, Precision precision, Ranking ranking, Matrix result)
+    implements Operation {
+  @Override
+  public Stream<Operand> operands() {
+    return Stream.concat(queries.operands(), corpus.operands());
+  }
+
+  @Override
+  public List<Matrix> results() {
+    return List.of(result);
+  }
+
+  @Override
+  public String describe() {
+    return "search %s against %d rows, for the best %d by %s"
+        .formatted(Sizes.shape(m(), k()), n(), ranking.capacity(), ranking.score().name().toLowerCase(Locale.ROOT));
+  }
+
+  long m() {
+    return queries.operand().height();
+  }
+
+  long n() {
+    return corpus.operand().width();
+  }
+
+  long k() {
+    return queries.operand().width();
+  }
+
+  ElementType sums() {
+    return precision.sums();
+  }
+}

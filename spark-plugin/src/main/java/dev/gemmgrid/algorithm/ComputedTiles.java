@@ -1,0 +1,57 @@
+package dev.gemmgrid.algorithm;
+
+/** The tiles of an operand that is a formula. Each rank computes its own from the leaves'. */
+final class ComputedTiles extends TileSource {
+  private final Formula formula;
+  private final Scale scale;
+  private final LeafTiles leaves;
+  private final Buffer unconverted;
+
+  private ComputedTiles(Studio studio, Plan plan, String role, Operand operand, Formula formula, ElementType type, Scale scale) {
+    super(studio, role, operand, type);
+    this.formula = formula;
+    this.scale = scale;
+    this.leaves = new LeafTiles(studio, plan, role + " leaf", formula, plan.lookahead() + 1);
+    this.unconverted = studio.buffer("computed", formula.outputType(0));
+  }
+
+  /** The tiles of any factor, as {@code type}. */
+  static TileSource of(Studio studio, Plan plan, String role, Factor factor, ElementType type, Scale scale) {
+    return factor.formula() == null
+        ? new Fetcher(studio, plan, role, factor.operand(), type, scale)
+        : new ComputedTiles(studio, plan, role, factor.operand(), factor.formula(), type, scale);
+  }
+
+  @Override
+  @Nullable Holders holders() {
+    Holders all = leaves.rowHolders();
+    return all == null ? null : all.select(operand.rows());
+  }
+
+  @Override
+  void fetchInto(IntFunction<Tile> wanted, View target) {
+    // Padding must stay zero, whatever the formula makes of a zero.
+    List<View> inputs = leaves.load(0, rank -> stored(wanted.apply(rank)).withoutPadding());
+    Tile mine = stored(wanted.apply(studio.rank));
+    Tile cells = mine.withoutPadding();
+    if (cells.isEmpty()) {
+      studio.zero(target);
+      return;
+    }
+    boolean isDirect =
+        cells.equals(mine)
+            && scale.equals(Scale.NONE)
+            && target.type().bytes() >= unconverted.type().bytes();
+    View computed = isDirect ? target : cells.viewIn(unconverted);
+    studio.recorder.add(new Op.Map(Lane.NETWORK, formula.tree(), inputs, List.of(computed)));
+    if (!isDirect) {
+      Tile padded = mine.amongUnpadded();
+      studio.recorder.add(
+          new Op.Copy(Lane.NETWORK, computed, padded.rows(), padded.cols(), scale, new Op.Placement.Straight(), target, operand.name()));
+    }
+  }
+
+  private Tile stored(Tile tile) {
+    return new Tile(operand.rows().select(tile.rows()), operand.cols().select(tile.cols()));
+  }
+}

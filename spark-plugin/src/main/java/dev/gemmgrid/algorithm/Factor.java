@@ -1,0 +1,34 @@
+package dev.gemmgrid.algorithm;
+
+/**
+ * An operand of a product or a search.
+ *
+ * @param formula if not null, the operand's matrix is stored nowhere: each tile is computed from
+ *     the formula's leaves as it is loaded
+ * @param peak one cell with the largest finite magnitude, for an 8-bit operand of unknown range
+ */
+public record Factor(Operand operand, @Nullable Formula formula, @Nullable Operand peak)
+    implements Serializable {
+  public static Factor of(Operand stored) {
+    return new Factor(stored, null, null);
+  }
+
+  Stream<Operand> operands() {
+    return Stream.concat(formula == null ? Stream.of(operand) : formula.operands(), Stream.ofNullable(peak));
+  }
+
+  /** The stored operands that have a cell for each of its own. */
+  Stream<Operand> fullOperands() {
+    return formula == null ? Stream.of(operand) : formula.fullLeaves().map(Formula.Leaf::operand);
+  }
+
+  /** The bytes of a tile's cell in the buffers of its formula. */
+  int formulaBytes() {
+    return formula == null ? 0 : formula.fullLeaves().mapToInt(leaf -> leaf.type().bytes()).sum();
+  }
+
+  /** What a step's description says of it. */
+  String describe(String name) {
+    return formula == null ? "" : ", with " + name + " = " + formula.describe(formula::nameOf);
+  }
+}

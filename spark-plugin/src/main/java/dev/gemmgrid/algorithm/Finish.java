@@ -1,0 +1,29 @@
+package dev.gemmgrid.algorithm;
+
+/**
+ * What becomes of the tiles of a step: a formula, whose outputs are stored or else added up.
+ *
+ * @param results one for each output of the formula, or the one of the reduction
+ */
+public record Finish(Formula formula, @Nullable Reduction reduction, List<Matrix> results)
+    implements Serializable {
+  /** Stores a product as it is. */
+  public static Finish storing(Matrix result) {
+    return new Finish(Formula.IDENTITY, null, List.of(result));
+  }
+
+  /** The results that have a cell for each of the step's. */
+  List<Matrix> fullResults() {
+    return reduction == null ? results : List.of();
+  }
+
+  /** Whether a tile of zeros needs no work at all. */
+  boolean keepsZeros() {
+    return reduction == null && formula.keepsZeros();
+  }
+
+  String describe(IntFunction<String> names) {
+    String cells = formula.describe(names);
+    return reduction == null ? cells : "the " + reduction.describe() + " of " + cells;
+  }
+}

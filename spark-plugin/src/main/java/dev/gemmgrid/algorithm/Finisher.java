@@ -1,0 +1,102 @@
+package dev.gemmgrid.algorithm;
+
+/** Applies a step's formula to one rank's tiles, and stores or adds up what comes out. */
+final class Finisher {
+  private final Studio studio;
+  private final ScalarTree tree;
+  private final List<Sink> sinks;
+  private final @Nullable Tallies tallies;
+  private final int depth;
+  private final Map<String, Ring> rings = new HashMap<>();
+
+  /**
+   * Opens the step's results.
+   *
+   * @param tree the formula's, or one that first undoes a product's scales
+   * @param depth how many strips may be unfinished at once
+   */
+  Finisher(Loop loop, Finish finish, ScalarTree tree, int depth) {
+    this.studio = loop.studio;
+    this.tree = tree;
+    this.depth = depth;
+    boolean clears = loop.plan.shortcut() == Plan.Shortcut.ZERO_TILES;
+    this.sinks = finish.fullResults().stream().map(result -> new Sink(studio, result, loop::storedRows, clears)).toList();
+    Reduction reduction = finish.reduction();
+    this.tallies = reduction == null ? null : new Tallies(loop, reduction, tree, finish.results().get(0));
+  }
+
+  boolean reduces() {
+    return tallies != null;
+  }
+
+  /** The place on the device of a tile of the first result, if it can be computed there. */
+  @Nullable View placeOf(Tile tile, ElementType type) {
+    return sinks.isEmpty() ? null : sinks.get(0).placeOf(tile, type);
+  }
+
+  /** Finishes a tile without a product. Returns one view a result, or none for a reduction. */
+  List<View> finish(Lane lane, List<View> inputs, Tile tile) {
+    if (tile.isEmpty()) {
+      return List.of();
+    } else if (tallies != null) {
+      tallies.add(lane, inputs, tile);
+      return List.of();
+    } else if (tree.equals(ScalarTree.IDENTITY)) {
+      return List.of(inputs.get(0));
+    }
+    List<View> outputs = new ArrayList<>();
+    for (Sink sink : sinks) {
+      ElementType type = typeOf(outputs.size(), inputs);
+      View place = sink.placeOf(tile, type);
+      outputs.add(place != null ? place : spare(outputs.size(), 0, type, tile));
+    }
+    studio.recorder.add(new Op.Map(lane, tree, inputs, outputs));
+    return outputs;
+  }
+
+  /**
+   * The step that finishes a product's tile where it lies, or null if there is nothing to do or it
+   * is reduced.
+   *
+   * @param inputs the product first
+   */
+  Op.@Nullable Map inPlace(Lane lane, List<View> inputs, int band) {
+    View product = inputs.get(0);
+    if (tallies != null || tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
+      return null;
+    }
+    List<View> outputs = new ArrayList<>(List.of(product));
+    while (outputs.size() < sinks.size()) {
+      outputs.add(spare(outputs.size(), band, typeOf(outputs.size(), inputs), Tile.all(product)));
+    }
+    return new Op.Map(lane, tree, inputs, outputs);
+  }
+
+  /** Hands each finished view to the sink of its result. */
+  void deliver(List<View> outputs, BiConsumer<Sink, View> delivery) {
+    for (int output = 0; output < outputs.size(); output++) {
+      delivery.accept(sinks.get(output), outputs.get(output));
+    }
+  }
+
+  /** After all tiles of these rows. */
+  void endStrip(Indices rows) {
+    if (tallies != null) {
+      tallies.endStrip(rows);
+    }
+  }
+
+  void end() {
+    if (tallies != null) {
+      tallies.end();
+    }
+  }
+
+  private ElementType typeOf(int output, List<View> inputs) {
+    return Formula.outputType(tree, output, input -> inputs.get(input).type());
+  }
+
+  private View spare(int output, int band, ElementType type, Tile tile) {
+    return tile.viewIn(rings.computeIfAbsent("output" + output + "," + band, name -> studio.ring(name, type, depth)).next());
+  }
+}

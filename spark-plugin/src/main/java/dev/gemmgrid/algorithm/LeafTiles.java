@@ -1,0 +1,64 @@
+package dev.gemmgrid.algorithm;
+
+/** Brings each rank the tiles of a formula's leaves that lie under a tile of its cells. */
+final class LeafTiles {
+  private static final Indices FIRST = Indices.of(0);
+
+  private final Studio studio;
+  private final String role;
+  private final List<Formula.Leaf> leaves;
+  private final List<Fetcher> fetchers = new ArrayList<>();
+  private final int depth;
+  private final Map<String, Ring> rings = new HashMap<>();
+
+  /** Of the rows that meet all others: by the leaf's number and what each rank has of it. */
+  private final Map<List<?>, View> kept = new HashMap<>();
+
+  /** Tiles of which {@code depth} may be in use at once, in each band. */
+  LeafTiles(Studio studio, Plan plan, String role, Formula formula, int depth) {
+    this.studio = studio;
+    this.role = role;
+    this.leaves = formula.leaves();
+    this.depth = depth;
+    for (Formula.Leaf leaf : leaves) {
+      fetchers.add(new Fetcher(studio, plan, role + fetchers.size(), leaf.operand(), leaf.type(), Scale.NONE));
+    }
+  }
+
+  /** Who holds the rows of the largest leaf that is stored by them. */
+  @Nullable Holders rowHolders() {
+    return IntStream.range(0, leaves.size())
+        .filter(leaf -> !leaves.get(leaf).meetsAllRows())
+        .boxed()
+        .sorted(Comparator.comparing(leaf -> !leaves.get(leaf).isFull()))
+        .map(leaf -> fetchers.get(leaf).rowHolders())
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** One view a leaf, only to be read. All ranks must call it. */
+  List<View> load(int band, IntFunction<Tile> tiles) {
+    return IntStream.range(0, leaves.size()).mapToObj(leaf -> load(leaf, band, tiles)).toList();
+  }
+
+  private View load(int number, int band, IntFunction<Tile> tiles) {
+    Formula.Leaf leaf = leaves.get(number);
+    IntFunction<Tile> wanted = rank -> under(leaf, tiles.apply(rank));
+    Fetcher fetcher = fetchers.get(number);
+    if (!leaf.meetsAllRows()) {
+      Ring ring = rings.computeIfAbsent(role + number + "," + band, name -> studio.ring(name, leaf.type(), depth));
+      return fetcher.fetchUpright(wanted, ring.next());
+    }
+    Buffer own = studio.buffer(role + " row " + kept.size(), leaf.type());
+    return kept.computeIfAbsent(
+        List.of(number, IntStream.range(0, studio.ranks).mapToObj(wanted).toList()),
+        key -> fetcher.fetchUpright(wanted, own));
+  }
+
+  private static Tile under(Formula.Leaf leaf, Tile tile) {
+    return tile.isEmpty()
+        ? Tile.NOTHING
+        : new Tile(leaf.meetsAllRows() ? FIRST : tile.rows(), leaf.meetsAllCols() ? FIRST : tile.cols());
+  }
+}

@@ -1,0 +1,72 @@
+package dev.gemmgrid.algorithm;
+
+/** The product of an m by k and a k by n operand, and what becomes of its tiles. */
+public record MatrixProduct(Factor left, Factor right, Arithmetic arithmetic, Finish finish)
+    implements Operation {
+  public long m() {
+    return a().height();
+  }
+
+  public long n() {
+    return b().width();
+  }
+
+  public long k() {
+    return a().width();
+  }
+
+  @Override
+  public Precision precision() {
+    return arithmetic.precision();
+  }
+
+  @Override
+  public Stream<Operand> operands() {
+    return Stream.of(left.operands(), right.operands(), finish.formula().operands()).flatMap(part -> part);
+  }
+
+  @Override
+  public List<Matrix> results() {
+    return finish.results();
+  }
+
+  @Override
+  public String describe() {
+    Formula formula = finish.formula();
+    String fused =
+        formula.equals(Formula.IDENTITY) && finish.reduction() == null
+            ? ""
+            : ", fused as " + finish.describe(input -> input == 0 ? "A B" : formula.nameOf(input - 1));
+    String factors = a().isTransposeOf(b()) ? right.describe("B") : left.describe("A") + right.describe("B");
+    return "multiply %s by %s in %s%s%s"
+        .formatted(Sizes.shape(m(), k()), Sizes.shape(k(), n()), precision(), fused, factors);
+  }
+
+  Operand a() {
+    return left.operand();
+  }
+
+  Operand b() {
+    return right.operand();
+  }
+
+  ElementType sums() {
+    return precision().sums();
+  }
+
+  /** Whether all of its cells go to the host. */
+  boolean downloads() {
+    return finish.fullResults().stream().anyMatch(Matrix::onHost);
+  }
+
+  /** Whether each rank must have whole rows, to add them up. */
+  boolean needsWholeRows() {
+    Reduction reduction = finish.reduction();
+    return reduction != null && reduction.eachRow();
+  }
+
+  /** Whether it is X'X or XX' in arithmetic that treats both operands alike. */
+  boolean isSymmetric() {
+    return a().isTransposeOf(b()) && !precision().isScaled() && arithmetic.compression() == null;
+  }
+}

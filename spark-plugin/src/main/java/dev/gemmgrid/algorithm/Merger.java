@@ -1,0 +1,24 @@
+package dev.gemmgrid.algorithm;
+
+/** Merges the ranks' tallies of columns, on the first rank. */
+public record Merger(Operand parts, Tally tally, Matrix result) implements Operation {
+  @Override
+  public Stream<Operand> operands() {
+    return Stream.of(parts);
+  }
+
+  @Override
+  public List<Matrix> results() {
+    return List.of(result);
+  }
+
+  @Override
+  public Precision precision() {
+    return Precision.FP64;
+  }
+
+  @Override
+  public String describe() {
+    return "merge the ranks' %s of each of %d columns".formatted(tally, result.cols());
+  }
+}

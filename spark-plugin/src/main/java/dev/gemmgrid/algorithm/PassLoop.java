@@ -1,0 +1,41 @@
+package dev.gemmgrid.algorithm;
+
+/** A formula without a product. Rows stay put, and each strip takes one pass. */
+final class PassLoop extends Loop {
+  private final Pass pass;
+  private final LeafTiles leaves;
+  private final Layout layout;
+
+  PassLoop(Studio studio, Pass pass, Plan plan) {
+    super(studio, plan);
+    this.pass = pass;
+    leaves = new LeafTiles(studio, plan, "x", pass.finish().formula(), plan.lookahead() + 1);
+    layout = Layout.byRows(pass.m(), pass.n(), plan, leaves.rowHolders());
+  }
+
+  @Override
+  int strips() {
+    return layout.strips();
+  }
+
+  @Override
+  Indices storedRows(int holder, int strip) {
+    return layout.rowsOf(holder, strip);
+  }
+
+  @Override
+  void record() {
+    Finish finish = pass.finish();
+    var finisher = new Finisher(this, finish, finish.formula().tree(), plan.lookahead() + 1);
+    Indices cols = Indices.range(0, pass.n());
+    for (int strip = 0; strip < strips(); strip++) {
+      int number = strip;
+      IntFunction<Tile> tiles = r -> new Tile(layout.rowsOf(r, number), cols);
+      Tile mine = tiles.apply(rank);
+      List<View> outputs = finisher.finish(Lane.MATH, leaves.load(0, tiles), mine);
+      finisher.deliver(outputs, (sink, view) -> sink.take(view, mine));
+      finisher.endStrip(mine.rows());
+    }
+    finisher.end();
+  }
+}

@@ -1,0 +1,65 @@
+package dev.gemmgrid.algorithm;
+
+/** One rank's running tallies of a reduction, which take tiles as they come. */
+final class Tallies {
+  private final Studio studio;
+  private final Reduction reduction;
+  private final ScalarTree tree;
+  private final Indices fields;
+  private final Sink sink;
+  private final Ring ofStrips;
+  private @Nullable View ofRows;
+  private final Map<Indices, View> ofColumns = new LinkedHashMap<>();
+
+  Tallies(Loop loop, Reduction reduction, ScalarTree tree, Matrix result) {
+    this.studio = loop.studio;
+    this.reduction = reduction;
+    this.tree = tree;
+    this.fields = Indices.range(0, reduction.tally().fields(tree.outputs().size()));
+    this.ofStrips = studio.ring("tallies of rows", ElementType.FP64, 2);
+    this.sink =
+        reduction.eachRow()
+            ? new Sink(studio, result, loop::storedRows, /* clears= */ false)
+            : new Sink(studio, result, rank -> parts(rank, result), /* clears= */ true);
+  }
+
+  /** Adds a tile that is not empty, and has no padding. */
+  void add(Lane lane, List<View> inputs, Tile tile) {
+    View tallies = reduction.eachRow() ? ofRows(tile.rows()) : ofColumns(tile.cols());
+    studio.recorder.add(
+        new Op.Reduce(lane, tree, inputs, tile.rows().size(), tile.cols().size(), reduction.tally(), reduction.eachRow(), tallies));
+  }
+
+  void endStrip(Indices rows) {
+    if (reduction.eachRow()) {
+      sink.take(ofRows(rows), new Tile(rows, fields));
+      ofRows = null;
+    }
+  }
+
+  void end() {
+    ofColumns.forEach((cols, tallies) -> sink.take(tallies, new Tile(part(studio.rank), cols)));
+  }
+
+  private View ofRows(Indices rows) {
+    if (ofRows == null) {
+      ofRows = studio.zero(new Tile(rows, fields).viewIn(ofStrips.next()));
+    }
+    return ofRows;
+  }
+
+  private View ofColumns(Indices cols) {
+    Buffer own = studio.buffer("tallies of columns " + ofColumns.size(), ElementType.FP64);
+    return ofColumns.computeIfAbsent(cols, key -> studio.zero(new Tile(fields, cols).viewIn(own)));
+  }
+
+  private Indices part(int rank) {
+    return Indices.range(rank * fields.size(), (rank + 1) * fields.size());
+  }
+
+  /** With fewer ranks than there are parts, the first has the others too, which stay empty. */
+  private List<Indices> parts(int rank, Matrix result) {
+    Indices unused = Indices.range(studio.ranks * fields.size(), result.rows());
+    return rank == 0 && !unused.isEmpty() ? List.of(part(0), unused) : List.of(part(rank));
+  }
+}

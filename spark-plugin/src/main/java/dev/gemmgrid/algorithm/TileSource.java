@@ -1,0 +1,60 @@
+package dev.gemmgrid.algorithm;
+
+/**
+ * Brings tiles of one operand to the ranks that want them. All ranks must make the same calls, with
+ * the same wishes.
+ */
+abstract class TileSource {
+  final Studio studio;
+  final Operand operand;
+  private final Buffer sideways;
+
+  /** A source whose buffers are named after the operand's {@code role}. */
+  TileSource(Studio studio, String role, Operand operand, ElementType type) {
+    this.studio = studio;
+    this.operand = operand;
+    this.sideways = studio.buffer(role + " sideways", type);
+  }
+
+  /** Who holds the operand's stored rows, or null if any rank can have any. */
+  abstract @Nullable Holders holders();
+
+  /** Brings each rank its stored tile; this rank's goes to {@code target}. */
+  abstract void fetchInto(IntFunction<Tile> wanted, View target);
+
+  /** Brings each rank its stored tile. This rank's is only to be read, and may not be in buffer. */
+  View fetch(IntFunction<Tile> wanted, Buffer buffer) {
+    View target = wanted.apply(studio.rank).viewIn(buffer);
+    fetchInto(wanted, target);
+    return target;
+  }
+
+  /** Who holds the operand's rows, or null if it is stored by its columns. */
+  final @Nullable Holders rowHolders() {
+    return operand.transposed() ? null : holders();
+  }
+
+  /** Who holds the operand's columns, or null if it is stored by its rows. */
+  final @Nullable Holders colHolders() {
+    return operand.transposed() ? holders() : null;
+  }
+
+  /** As {@link #fetch}, for a tile of the operand after its transposition. */
+  final View fetchUpright(IntFunction<Tile> wanted, Buffer buffer) {
+    if (!operand.transposed()) {
+      return fetch(wanted, buffer);
+    }
+    View target = wanted.apply(studio.rank).viewIn(buffer);
+    fetchUprightInto(wanted, target);
+    return target;
+  }
+
+  final void fetchUprightInto(IntFunction<Tile> wanted, View target) {
+    if (operand.transposed()) {
+      View stored = fetch(rank -> wanted.apply(rank).storedIn(operand), sideways);
+      studio.copy(Lane.NETWORK, stored, Tile.all(stored), new Op.Placement.Transposed(), target, operand.name());
+    } else {
+      fetchInto(wanted, target);
+    }
+  }
+}

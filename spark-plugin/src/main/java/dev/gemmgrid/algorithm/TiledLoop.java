@@ -1,0 +1,17 @@
+package dev.gemmgrid.algorithm;
+
+/** Which tiles of a product each rank multiplies. */
+abstract class TiledLoop extends Loop {
+  TiledLoop(Studio studio, Plan plan) {
+    super(studio, plan);
+  }
+
+  abstract int bands();
+
+  /** The rows of C, with any padding, that a rank multiplies for. */
+  abstract Indices rows(int worker, int strip);
+
+  abstract Indices inner(int worker, int panel);
+
+  abstract Indices cols(int worker, int band);
+}
