@@ -32,7 +32,7 @@ final class CellCopy {
     source = memory.cells(op.source());
     target = memory.cells(op.target());
     View peak = op.scale().peak();
-    multiplier = op.scale().factor() / (peak == null ? 1 : Peaks.valueOf(peak, memory));
+    multiplier = op.scale().factor() / (peak == null ? 1 : valueOf(peak, memory));
     transposed = op.placement() instanceof Placement.Transposed;
     adds = op.placement() instanceof Placement.Add;
     verbatim =
@@ -61,6 +61,15 @@ final class CellCopy {
         }
       }
     }
+  }
+
+  /** As {@link Scale#peak} defines it. */
+  private static double valueOf(View peak, HeapMemory memory) {
+    double largest = 0;
+    for (long cell = 0; cell < peak.cells(); cell++) {
+      largest = Math.max(largest, memory.cells(peak).value(index(peak, cell)));
+    }
+    return largest == 0 ? 1 : largest;
   }
 
   private void findRuns(Indices places) {

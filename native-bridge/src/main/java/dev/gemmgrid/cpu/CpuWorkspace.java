@@ -12,7 +12,6 @@ import dev.gemmgrid.program.Workers;
 import dev.gemmgrid.program.Workspace;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.concurrent.atomic.DoubleAccumulator;
 import java.util.function.ObjLongConsumer;
 
 /** Each operation has ended when its call returns, so an event is just a time. */
@@ -22,14 +21,6 @@ final class CpuWorkspace implements Workspace {
 
   /** A smaller part of a copy does not pay for another thread. */
   private static final int BYTES_A_THREAD = 4 << 20;
-
-  /** A few milliseconds of work, after which a pass over cells polls the watch. */
-  private static final int CELLS_A_BAND = 1 << 18;
-
-  /** Work on the rows {@code from} up to {@code to}. */
-  private interface Band {
-    void run(long from, long to);
-  }
 
   private record Moment(long nanos) implements Event {
     @Override
@@ -46,11 +37,13 @@ final class CpuWorkspace implements Workspace {
   private final HeapMemory memory;
   private final int threads;
   private final Watch watch;
+  private final Bands bands;
 
   CpuWorkspace(HeapMemory memory, int threads, Watch watch) {
     this.memory = memory;
     this.threads = threads;
     this.watch = watch;
+    this.bands = new Bands(threads, watch);
   }
 
   HeapMemory memory() {
@@ -69,7 +62,7 @@ final class CpuWorkspace implements Workspace {
 
   @Override
   public void gather(Op.Upload op, DeviceRows rows) {
-    inBands(op.target().rows(), rows.width(), new RowGather(op, rows, memory)::copyRows);
+    bands.run(op.target().rows(), rows.width(), new RowGather(op, rows, memory)::copyRows);
   }
 
   @Override
@@ -86,7 +79,7 @@ final class CpuWorkspace implements Workspace {
   public void gemm(Op.Gemm op) {
     new TiledGemm(op, memory, threads, watch).run();
     if (op.epilogue() != null) {
-      finish(new Op.Finish(op.lane(), op.c(), op.epilogue()));
+      map(op.epilogue());
     }
   }
 
@@ -97,30 +90,27 @@ final class CpuWorkspace implements Workspace {
 
   @Override
   public void copy(Op.Copy op) {
-    inBands(op.rows().size(), op.cols().size(), new CellCopy(op, memory)::copyRows);
+    bands.run(op.rows().size(), op.cols().size(), new CellCopy(op, memory)::copyRows);
   }
 
   @Override
-  public void finish(Op.Finish op) {
-    inBands(op.data().rows(), op.data().cols(), new CellFinish(op, memory)::finishRows);
+  public void map(Op.Map op) {
+    CpuMap.run(op, memory, bands);
   }
 
   @Override
-  public void peak(Op.Peak op) {
-    View source = op.source();
-    var peak = new DoubleAccumulator(Math::max, 0);
-    inBands(
-        source.cells(),
-        1,
-        (from, to) ->
-            peak.accumulate(
-                Peaks.largestFinite(memory.cells(source), index(source, from), index(source, to))));
-    memory.cells(op.target()).store(index(op.target(), 0), peak.get());
+  public void reduce(Op.Reduce op) {
+    CpuReduce.run(op, memory, bands);
+  }
+
+  @Override
+  public void merge(Op.Merge op) {
+    CpuReduce.run(op, memory);
   }
 
   @Override
   public void sketch(Op.Sketch op) {
-    inBands(
+    bands.run(
         op.source().rows(),
         op.source().cols(),
         (from, to) -> new BestMatches(memory).sketch(op, from, to));
@@ -128,7 +118,7 @@ final class CpuWorkspace implements Workspace {
 
   @Override
   public void keepBest(Op.KeepBest op) {
-    inBands(
+    bands.run(
         op.rough().rows(),
         op.rough().cols(),
         (from, to) -> new BestMatches(memory).keepBest(op, from, to));
@@ -149,21 +139,6 @@ final class CpuWorkspace implements Workspace {
   @Override
   public void close() {
     memory.free();
-  }
-
-  private void inBands(long rows, long cols, Band work) {
-    long height = Math.max(1, CELLS_A_BAND / Math.max(1, cols));
-    int parts = (int) Math.min(threads, 1 + rows / height);
-    Workers.run(
-        parts,
-        watch,
-        part -> {
-          for (long first = part * height; first < rows; first += parts * height) {
-            watch.check();
-            work.run(first, Math.min(rows, first + height));
-            watch.progress();
-          }
-        });
   }
 
   /** Gives each thread one contiguous part of a view, to go through a chunk at a time. */

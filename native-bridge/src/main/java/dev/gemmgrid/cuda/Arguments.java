@@ -1,6 +1,5 @@
 package dev.gemmgrid.cuda;
 
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,12 +34,6 @@ final class Arguments {
 
   Arguments peak(@Nullable View peak) {
     return pointer(peak).integers(peak == null ? 0 : peak.cells());
-  }
-
-  Arguments alpha(Epilogue epilogue) {
-    real(epilogue.alpha());
-    epilogue.peaks().forEach(this::peak);
-    return peak(null);
   }
 
   Launch launch(Kernel kernel, long blocks) {

@@ -109,12 +109,17 @@ final class CudaWorkspace implements Workspace {
   }
 
   @Override
-  public void finish(Op.Finish op) {
+  public void map(Op.Map op) {
     enqueue(op);
   }
 
   @Override
-  public void peak(Op.Peak op) {
+  public void reduce(Op.Reduce op) {
+    enqueue(op);
+  }
+
+  @Override
+  public void merge(Op.Merge op) {
     enqueue(op);
   }
 

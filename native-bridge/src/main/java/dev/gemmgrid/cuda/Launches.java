@@ -1,6 +1,5 @@
 package dev.gemmgrid.cuda;
 
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Op.Placement;
@@ -8,21 +7,15 @@ import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
-import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The launches for each operation of a program that needs only the GPU. They are worked out, and
  * their kernels compiled, before any lane starts, so none of that shows as a step's time.
  */
 final class Launches {
-  /** Several times what the largest GPU holds at once, and still few atomic updates. */
-  private static final int MOST_PEAK_BLOCKS = 4096;
-
   private final IdentityHashMap<Op, List<Launch>> byOp = new IdentityHashMap<>();
   private final Kernels kernels;
   private final Matmul matmul;
@@ -57,11 +50,8 @@ final class Launches {
     } else if (op instanceof Op.Copy copy) {
       requireWithinViews(copy);
       return PlainCopy.suits(copy) ? PlainCopy.launches(copy, memory) : List.of(copy(copy));
-    } else if (op instanceof Op.Finish finish) {
-      requireFit(finish.epilogue(), finish.data());
-      return List.of(finish(finish.data(), finish.epilogue()));
-    } else if (op instanceof Op.Peak peak) {
-      return List.of(clear(peak.target()), peak(peak));
+    } else if (op instanceof Op.Map || op instanceof Op.Reduce || op instanceof Op.Merge) {
+      throw new UnsupportedOperationException("Scalar trees run only on the CPU");
     } else if (op instanceof Op.Sketch sketch) {
       return List.of(sketch(sketch));
     } else if (op instanceof Op.KeepBest keep) {
@@ -71,30 +61,7 @@ final class Launches {
   }
 
   private List<Launch> gemm(Op.Gemm op) {
-    Epilogue epilogue = op.epilogue();
-    List<Launch> launches = new ArrayList<>(matmul.plain(op, memory, smTarget));
-    if (epilogue == null) {
-      return launches;
-    }
-    requireFit(epilogue, op.c());
-    Optional<Launch> fused =
-        launches.size() == 1 ? matmul.fused(op, epilogue, memory, smTarget) : Optional.empty();
-    if (fused.isEmpty()) {
-      launches.add(finish(op.c(), epilogue));
-      return launches;
-    }
-    return epilogue.peaks().isEmpty()
-        ? List.of(fused.get())
-        : List.of(scalars(op, epilogue), fused.get());
-  }
-
-  private Launch scalars(Op.Gemm op, Epilogue epilogue) {
-    return new Arguments(memory)
-        .integers(matmul.alphaOnDevice(), matmul.betaOnDevice())
-        .real(epilogue.addend() == null ? 0 : epilogue.beta())
-        .integers(op.accumulate() ? 1 : 0)
-        .alpha(epilogue)
-        .launch(kernels.get("scalars", "PEAKS=" + epilogue.peaks().size()), 1);
+    return op.epilogue() == null ? matmul.plain(op, memory, smTarget) : translate(op.epilogue());
   }
 
   private Launch clear(View view) {
@@ -126,37 +93,6 @@ final class Launches {
         .pointer(tables.overflow())
         .integers(tables.tagOf(op))
         .launch(kernel, tiling.tiles());
-  }
-
-  private Launch finish(View data, Epilogue epilogue) {
-    Tiling tiling = Tiling.wide(data.rows(), data.cols());
-    Kernel kernel =
-        kernels.get(
-            "finish",
-            "TYPE=" + data.type().name(),
-            "ACTIVATION=" + epilogue.activation().name(),
-            "PEAKS=" + epilogue.peaks().size());
-    return new Arguments(memory)
-        .tiling(tiling)
-        .pointer(data)
-        .pointer(epilogue.addend())
-        .real(epilogue.beta())
-        .pointer(epilogue.bias())
-        .pointer(epilogue.preActivation())
-        .alpha(epilogue)
-        .launch(kernel, tiling.tiles());
-  }
-
-  private Launch peak(Op.Peak op) {
-    View source = op.source();
-    long blocks = 1 + source.cells() / (Kernel.BLOCK_THREADS * Tiling.PACK);
-    return new Arguments(memory)
-        .pointer(source)
-        .integers(source.cells())
-        .pointer(op.target())
-        .launch(
-            kernels.get("peak", "TYPE=" + source.type().name()),
-            Math.min(MOST_PEAK_BLOCKS, blocks));
   }
 
   private Launch sketch(Op.Sketch op) {
@@ -205,20 +141,6 @@ final class Launches {
     requireBelow(op.cols(), op.source().cols());
     requireBelow(Indices.range(0, op.rows().size()), transposed ? target.cols() : target.rows());
     requireBelow(PlainCopy.places(op), transposed ? target.rows() : target.cols());
-  }
-
-  private static void requireFit(Epilogue epilogue, View data) {
-    View before = epilogue.preActivation();
-    if (!hasBytes(epilogue.addend(), data.bytes())
-        || !hasBytes(epilogue.bias(), data.rows(0, 1).bytes())
-        || !hasBytes(before, data.bytes())
-        || (before == null && epilogue.activation().isBackward())) {
-      throw new IllegalArgumentException(epilogue + " does not fit " + data);
-    }
-  }
-
-  private static boolean hasBytes(@Nullable View view, long bytes) {
-    return view == null || view.bytes() == bytes;
   }
 
   private static void requireBelow(Indices indices, long end) {

@@ -6,7 +6,6 @@ import static org.bytedeco.cuda.global.cublas.cublasLtMatmul;
 
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Op;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -30,8 +29,7 @@ final class Matmul {
 
   private static final int CACHED_PLANS = 256;
 
-  /** From alpha to beta, which cuBLASLt wants aligned in device memory. */
-  private static final int SCALAR_BYTES = 16;
+  private static final int SCALAR_BYTES = Double.BYTES;
 
   private record Call(Matmul matmul, Product product, Fusion fusion, MatmulPlan.Problem problem)
       implements Launch {
@@ -45,7 +43,6 @@ final class Matmul {
   private final int capability;
   private final cublasLtContext library = new cublasLtContext();
   private final Pointer workspace;
-  private final long scalarsOnDevice;
   private final BytePointer scalarsOnHost;
   private final Map<MatmulPlan.Problem, Optional<MatmulPlan>> plans =
       new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
@@ -54,7 +51,6 @@ final class Matmul {
     gpu = context.gpu();
     capability = context.capability();
     workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
-    scalarsOnDevice = context.allocate(2 * SCALAR_BYTES, owner);
     scalarsOnHost = owner.own(new BytePointer(2 * SCALAR_BYTES));
     cublas("cublasLtCreate", cublasLtCreate(library));
     owner.own(library, cublas::cublasLtDestroy);
@@ -73,22 +69,6 @@ final class Matmul {
         .forEachPiece(
             LARGEST_SIZE, piece -> calls.add(call(piece, Fusion.none(piece), op.tf32(), smTarget)));
     return calls;
-  }
-
-  /** A product that takes one call, with its epilogue, if cuBLASLt has a good kernel for both. */
-  Optional<Launch> fused(Op.Gemm op, Epilogue epilogue, DeviceMemory memory, int smTarget) {
-    return Fusion.of(op, epilogue, memory)
-        .map(fusion -> call(Product.of(op, memory::address), fusion, op.tf32(), smTarget))
-        .flatMap(call -> plan(call.problem).map(plan -> call));
-  }
-
-  /** Where a fused call with peaks reads its alpha, as a float. */
-  long alphaOnDevice() {
-    return scalarsOnDevice;
-  }
-
-  long betaOnDevice() {
-    return scalarsOnDevice + SCALAR_BYTES;
   }
 
   private Call call(Product product, Fusion fusion, boolean tf32, int smTarget) {
@@ -130,7 +110,7 @@ final class Matmul {
     }
     putScalar(0, fusion.alpha(), product.c().type());
     putScalar(SCALAR_BYTES, fusion.beta(), product.c().type());
-    long scalars = fusion.scalarsOnDevice() ? scalarsOnDevice : scalarsOnHost.address();
+    long scalars = scalarsOnHost.address();
     cublas(
         "cublasLtMatmul",
         cublasLtMatmul(

@@ -4,7 +4,6 @@ import static dev.gemmgrid.cuda.Status.cublas;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_BIAS_POINTER;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_EPILOGUE;
-import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_POINTER_MODE;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_TRANSA;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_DESC_TRANSB;
@@ -14,7 +13,6 @@ import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK;
-import static org.bytedeco.cuda.global.cublas.CUBLASLT_POINTER_MODE_DEVICE;
 import static org.bytedeco.cuda.global.cublas.CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32F;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32F_FAST_TF32;
@@ -105,7 +103,6 @@ record MatmulPlan(
       boolean tf32,
       int epilogue,
       boolean hasBias,
-      boolean scalarsOnDevice,
       int addendAlignment,
       int smTarget) {
     static Problem of(Product product, Fusion fusion, boolean tf32, int smTarget) {
@@ -116,7 +113,6 @@ record MatmulPlan(
           tf32 && product.a().type() == ElementType.FP32,
           fusion.epilogue(),
           fusion.bias() != 0,
-          fusion.scalarsOnDevice(),
           alignmentOf(fusion.addend()),
           smTarget);
     }
@@ -190,9 +186,6 @@ record MatmulPlan(
     setInt(
         operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     setInt(operation, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, problem.smTarget);
-    if (problem.scalarsOnDevice) {
-      setInt(operation, CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
-    }
     setInt(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
     if (problem.hasBias) {
       // The heuristic looks only at the address's alignment.

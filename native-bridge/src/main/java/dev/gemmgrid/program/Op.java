@@ -57,6 +57,7 @@ public sealed interface Op {
    * multiples of 16, and each view starts its buffer.
    *
    * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
+   * @param epilogue on the math lane, with C as its first input and its first output
    */
   record Gemm(
       View a,
@@ -66,7 +67,7 @@ public sealed interface Op {
       View c,
       boolean accumulate,
       boolean tf32,
-      @Nullable Epilogue epilogue)
+      Op.@Nullable Map epilogue)
       implements Op {
     public Gemm(
         View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
@@ -79,6 +80,10 @@ public sealed interface Op {
           || c.rows() != (transposeA ? a.cols() : a.rows())
           || c.cols() != (transposeB ? b.rows() : b.cols())) {
         throw new IllegalArgumentException("Shapes do not fit: " + a + ", " + b + ", " + c);
+      }
+      if (epilogue != null
+          && !(epilogue.inputs().indexOf(c) == 0 && epilogue.outputs().indexOf(c) == 0)) {
+        throw new IllegalArgumentException("The epilogue does not start with " + c);
       }
     }
 
@@ -99,12 +104,14 @@ public sealed interface Op {
     @Override
     public List<View> reads() {
       List<View> operands = accumulate ? List.of(a, b, c) : List.of(a, b);
-      return epilogue == null ? operands : both(operands, epilogue.reads());
+      return epilogue == null
+          ? operands
+          : both(operands, epilogue.inputs().subList(1, epilogue.inputs().size()));
     }
 
     @Override
     public List<View> writes() {
-      return epilogue == null ? List.of(c) : both(List.of(c), epilogue.writes());
+      return epilogue == null ? List.of(c) : epilogue.writes();
     }
   }
 
@@ -184,19 +191,6 @@ public sealed interface Op {
     }
   }
 
-  /** An epilogue on its own, in place: one pass over a view that is not empty. */
-  record Finish(Lane lane, View data, Epilogue epilogue) implements Op {
-    @Override
-    public List<View> reads() {
-      return both(List.of(data), epilogue.reads());
-    }
-
-    @Override
-    public List<View> writes() {
-      return both(List.of(data), epilogue.writes());
-    }
-  }
-
   /**
    * Copies some rows and columns of a view, in any order, with zeros for {@link Indices#NONE}. Each
    * cell is scaled, and rounded to the target's type, to nearest even. The target is not empty.
@@ -242,19 +236,6 @@ public sealed interface Op {
 
     /** At (i, cols[j]), or nowhere for {@link Indices#NONE}. Other columns stay as they are. */
     record IntoColumns(Indices cols) implements Placement {}
-  }
-
-  /** Sets one FP64 cell to the largest finite magnitude in a view, or 0 if it has none. */
-  record Peak(Lane lane, View source, View target) implements Op {
-    @Override
-    public List<View> reads() {
-      return List.of(source);
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(target);
-    }
   }
 
   /**

@@ -191,10 +191,12 @@ public final class Runner {
       workspace.zero(zero);
     } else if (op instanceof Op.Copy copy) {
       workspace.copy(copy);
-    } else if (op instanceof Op.Finish finish) {
-      workspace.finish(finish);
-    } else if (op instanceof Op.Peak peak) {
-      workspace.peak(peak);
+    } else if (op instanceof Op.Map map) {
+      workspace.map(map);
+    } else if (op instanceof Op.Reduce reduce) {
+      workspace.reduce(reduce);
+    } else if (op instanceof Op.Merge merge) {
+      workspace.merge(merge);
     } else if (op instanceof Op.Sketch sketch) {
       workspace.sketch(sketch);
     } else if (op instanceof Op.KeepBest keep) {

@@ -38,9 +38,11 @@ public interface Workspace extends AutoCloseable {
 
   void copy(Op.Copy op);
 
-  void finish(Op.Finish op);
+  void map(Op.Map op);
 
-  void peak(Op.Peak op);
+  void reduce(Op.Reduce op);
+
+  void merge(Op.Merge op);
 
   void sketch(Op.Sketch op);
 

@@ -55,7 +55,8 @@ public enum ScalarFunction {
   private final int arity;
   private final String cuda;
 
-  private interface Form {
+  /** Arguments beyond the function's arity are ignored. */
+  public interface Form {
     double apply(double a, double b, double c);
   }
 
@@ -72,6 +73,10 @@ public enum ScalarFunction {
   /** An expression in a, b and c, which are all floats or all doubles. */
   public String cuda() {
     return cuda;
+  }
+
+  public Form java() {
+    return java;
   }
 
   /** Arguments beyond its arity are ignored. */

@@ -96,22 +96,6 @@ struct Peak {
   }
 };
 
-// An epilogue's alpha. The last peak has no cells, since an array cannot be empty.
-template <int peak_count>
-struct Alpha {
-  double factor;
-  Peak peaks[peak_count + 1];
-
-  __device__ double value() const {
-    double product = factor;
-#pragma unroll
-    for (int i = 0; i < peak_count; i++) {
-      product *= peaks[i].value();
-    }
-    return product;
-  }
-};
-
 // Every thread of the warp gets the same sum.
 __device__ inline double sum_in_warp(double value) {
   for (int distance = WARP_THREADS / 2; distance > 0; distance /= 2) {

@@ -1,0 +1,47 @@
+package dev.gemmgrid.cpu;
+
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+
+/** {@link Op.Map} on the heap. */
+final class CpuMap {
+  private CpuMap() {}
+
+  static void run(Op.Map op, HeapMemory memory, Bands bands) {
+    View shape = op.outputs().get(0);
+    bands.run(
+        shape.rows(),
+        shape.cols(),
+        () -> {
+          var blocks =
+              new TreeBlocks(
+                  op.tree(),
+                  op.inputs(),
+                  shape.rows(),
+                  shape.cols(),
+                  TreeBlocks.MOST_CELLS,
+                  memory);
+          return (from, to) ->
+              blocks.forEach(
+                  from, to, 0, shape.cols(), block -> store(op, block, blocks.outputs(), memory));
+        });
+  }
+
+  /** A block is whole rows or a part of one, and so is contiguous. */
+  private static void store(
+      Op.Map op, TreeBlocks.Block block, double[][] outputs, HeapMemory memory) {
+    for (int number = 0; number < outputs.length; number++) {
+      View view = op.outputs().get(number);
+      int first = HeapMemory.index(view, block.top() * view.cols() + block.left());
+      Object array = memory.cells(view).array();
+      if (array instanceof float[] to) {
+        double[] from = outputs[number];
+        for (int i = 0, count = block.cells(); i < count; i++) {
+          to[first + i] = (float) from[i];
+        }
+      } else {
+        System.arraycopy(outputs[number], 0, array, first, block.cells());
+      }
+    }
+  }
+}

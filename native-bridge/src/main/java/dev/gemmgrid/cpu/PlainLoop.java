@@ -1,0 +1,31 @@
+package dev.gemmgrid.cpu;
+
+import dev.gemmgrid.scalar.ScalarFunction;
+
+/**
+ * Any function, by its Java form. Each function has a copy of this class, so the JIT compiler sees
+ * only one form in the loop, and inlines it.
+ */
+final class PlainLoop implements CellLoop {
+  private final ScalarFunction.Form form;
+  private final boolean rounds;
+
+  PlainLoop(ScalarFunction.Form form, boolean rounds) {
+    this.form = form;
+    this.rounds = rounds;
+  }
+
+  @Override
+  public void run(double[] a, double[] b, double[] c, double[] to, int count) {
+    ScalarFunction.Form function = form;
+    if (rounds) {
+      for (int i = 0; i < count; i++) {
+        to[i] = (float) function.apply(a[i], b[i], c[i]);
+      }
+    } else {
+      for (int i = 0; i < count; i++) {
+        to[i] = function.apply(a[i], b[i], c[i]);
+      }
+    }
+  }
+}
