@@ -23,7 +23,9 @@ _CHUNK_BYTES = 8 << 20
 def send(jvm: Jvm, cells: Floats) -> Java:
     """Copies the cells into an `ArrayImport`."""
     rows, cols = cells.shape
-    target = jvm.bridge.startImport(jvm.session._jsparkSession, cols, cells.dtype == np.float32)
+    target = jvm.bridge.startImport(
+        jvm.session._jsparkSession, rows, cols, cells.dtype == np.float32
+    )
     step = max(1, _CHUNK_BYTES // (max(1, cols) * cells.itemsize))
     with scratch_file(jvm) as file:
         for first in range(0, rows, step):

@@ -1,19 +1,20 @@
 package dev.gemmgrid;
 
 import dev.gemmgrid.io.MatrixFiles;
-import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.runtime.Actions;
+import dev.gemmgrid.runtime.Building;
 import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.Lease;
+import dev.gemmgrid.runtime.MatMul;
+import dev.gemmgrid.runtime.MatrixHandle;
 import dev.gemmgrid.runtime.MllibOutput;
 import dev.gemmgrid.runtime.MllibSources;
 import dev.gemmgrid.runtime.Output;
-import dev.gemmgrid.runtime.Recovery;
 import dev.gemmgrid.runtime.SearchQuery;
+import dev.gemmgrid.runtime.Selection;
 import dev.gemmgrid.runtime.Sources;
-import dev.gemmgrid.runtime.Statistics;
+import dev.gemmgrid.runtime.Stack;
 import dev.gemmgrid.runtime.axis.AxisTags;
-import dev.gemmgrid.runtime.prepare.Adjustment;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.runtime.axis.Picks;
 import dev.gemmgrid.runtime.spark.JobNames;
 import java.util.List;
 import java.util.function.Function;
@@ -38,8 +39,8 @@ import org.apache.spark.sql.SparkSession;
  * <p><b>When work happens.</b> Building an expression starts nothing. The shape methods and {@link
  * #explain} may read the sources, once, but never multiply. The output methods compute before they
  * return, so errors surface there, as a {@link GemmGridException}; later calls reuse the result. A
- * whole expression runs as one job: chains of products are bracketed by cost, sums and activations
- * are fused into the products, and what lies between stays on the GPUs.
+ * whole expression runs as one job: chains of products are bracketed by cost, cell-wise steps and
+ * reductions are fused into the products, and what lies between stays on the GPUs.
  *
  * <p><b>Ids.</b> Each axis has positions, or ids of any orderable type that survive every
  * operation. Ids meet ids by value. Whole-number ids meet positions only if they cover them, and
@@ -49,14 +50,11 @@ import org.apache.spark.sql.SparkSession;
  * <p><b>Numbers.</b> Floats compute in FP32; all other types, and mixed operands, in FP64. NaN and
  * infinity propagate as in BLAS. A null or a ragged row is an error.
  */
-public final class GridMatrix implements AutoCloseable {
-  private final Expression expression;
-  private final Lease lease;
-  private volatile boolean closed;
+public final class GridMatrix extends MatrixReductions implements AutoCloseable {
+  private final MatrixHandle handle;
 
   GridMatrix(Expression expression) {
-    this.expression = expression;
-    this.lease = expression.lease();
+    this.handle = new MatrixHandle(expression);
   }
 
   /**
@@ -131,6 +129,29 @@ public final class GridMatrix implements AutoCloseable {
     return new GridMatrix(Sources.random(session, numRows, numCols, seed));
   }
 
+  /** The identity matrix, of doubles. It is stored only if it is asked for. */
+  public static GridMatrix identity(SparkSession session, long size) {
+    return new GridMatrix(Building.identity(session, size));
+  }
+
+  /** A matrix of doubles with one value in every cell. It is stored only if it is asked for. */
+  public static GridMatrix full(SparkSession session, long numRows, long numCols, double value) {
+    return new GridMatrix(Building.full(session, numRows, numCols, value));
+  }
+
+  /**
+   * Matrices side by side, with their rows matched as in a sum. Column ids are kept, and must
+   * differ; positions count on.
+   */
+  public static GridMatrix hstack(GridMatrix first, GridMatrix... more) {
+    return first.combine(Stack::horizontal, more);
+  }
+
+  /** Matrices one below the other; otherwise as {@link #hstack}. */
+  public static GridMatrix vstack(GridMatrix first, GridMatrix... more) {
+    return first.combine(Stack::vertical, more);
+  }
+
   /**
    * The matrix in a file, a folder or a glob of Matrix Market, CSV, TSV, NumPy or Parquet, or in
    * the folder of a Delta, Iceberg or Hudi table. {@link #option} takes {@code header}, {@code
@@ -147,12 +168,12 @@ public final class GridMatrix implements AutoCloseable {
 
   /** The number of rows: those that are present, or as many as were declared. */
   public long numRows() {
-    return use(matrix -> matrix.frame().rows().size());
+    return use(matrix -> Actions.schema(matrix).rows().size());
   }
 
   /** The number of columns: those that are present, or as many as were declared. */
   public long numCols() {
-    return use(matrix -> matrix.frame().cols().size());
+    return use(matrix -> Actions.schema(matrix).cols().size());
   }
 
   /**
@@ -160,7 +181,7 @@ public final class GridMatrix implements AutoCloseable {
    * out as zeros. An axis of any other kind must have the given size already.
    */
   public GridMatrix withShape(long numRows, long numCols) {
-    return new GridMatrix(open().withShape(numRows, numCols));
+    return derive(x -> x.withShape(numRows, numCols));
   }
 
   /**
@@ -168,98 +189,60 @@ public final class GridMatrix implements AutoCloseable {
    * given. Positions are longs.
    */
   public List<Object> rowIds() {
-    return use(matrix -> matrix.frame().rows().all().ids().external());
+    return use(matrix -> Actions.schema(matrix).rows().all().ids().external());
   }
 
   /** The column ids, in the order of a row's values; otherwise as {@link #rowIds}. */
   public List<Object> colIds() {
-    return use(matrix -> matrix.frame().cols().all().ids().external());
+    return use(matrix -> Actions.schema(matrix).cols().all().ids().external());
   }
 
   /** The transpose. It shares this matrix's data, and costs a product nothing. */
   public GridMatrix transpose() {
-    return new GridMatrix(open().transpose());
+    return derive(Expression::transpose);
   }
 
   /** The product, with this matrix's row ids and the right operand's column ids. */
   public GridMatrix multiply(GridMatrix right) {
-    return new GridMatrix(open().multiply(right.open()));
+    return combine(both -> MatMul.of(both.get(0), both.get(1)), right);
   }
 
   /**
-   * The sum, with rows and columns matched as in a product. A matrix of one row is added to every
-   * row of the other.
+   * The rows and columns at these positions, from the first up to but without the end, in the order
+   * of {@link #toLocal()}. Ids are kept, and positions count from 0 again.
    */
-  public GridMatrix add(GridMatrix other) {
-    return new GridMatrix(open().add(1, other.open()));
-  }
-
-  /** The difference; otherwise as {@link #add}. */
-  public GridMatrix subtract(GridMatrix other) {
-    return new GridMatrix(open().add(-1, other.open()));
-  }
-
-  /** Each cell times a factor. */
-  public GridMatrix scale(double factor) {
-    return new GridMatrix(open().scale(factor));
-  }
-
-  /** Each cell, or zero where it is negative. */
-  public GridMatrix relu() {
-    return new GridMatrix(open().activate(Activation.RELU));
-  }
-
-  /** The GELU of each cell, in its tanh form. */
-  public GridMatrix gelu() {
-    return new GridMatrix(open().activate(Activation.GELU));
-  }
-
-  /** With this as the gradient of {@code preActivation.relu()}, that of {@code preActivation}. */
-  public GridMatrix reluBackward(GridMatrix preActivation) {
-    return new GridMatrix(open().activate(Activation.RELU_BACKWARD, preActivation.open()));
-  }
-
-  /** With this as the gradient of {@code preActivation.gelu()}, that of {@code preActivation}. */
-  public GridMatrix geluBackward(GridMatrix preActivation) {
-    return new GridMatrix(open().activate(Activation.GELU_BACKWARD, preActivation.open()));
-  }
-
-  /** With this as the gradient of {@code x.add(bias)}, that of the bias: one row of column sums. */
-  public GridMatrix biasGradient() {
-    return new GridMatrix(open().columnSums());
-  }
-
-  /** Each NaN replaced by the mean of the rest of its row or column, or by 0 if all are NaN. */
-  public GridMatrix fillMissing(Direction direction) {
-    return new GridMatrix(Statistics.prepare(open(), Adjustment.FILL_MISSING, direction));
-  }
-
-  /** Each row or column less its mean. */
-  public GridMatrix center(Direction direction) {
-    return new GridMatrix(Statistics.prepare(open(), Adjustment.CENTER, direction));
-  }
-
-  /** Each row or column over its Euclidean length. One of zeros stays zero. */
-  public GridMatrix normalize(Direction direction) {
-    return new GridMatrix(Statistics.prepare(open(), Adjustment.NORMALIZE, direction));
+  public GridMatrix slice(long firstRow, long endRow, long firstCol, long endCol) {
+    return derive(
+        x ->
+            Selection.ofColumns(
+                Selection.ofRows(x, Picks.range(firstRow, endRow)), Picks.range(firstCol, endCol)));
   }
 
   /**
-   * X'X, with the column ids on both axes. It takes a product's options, but floats too are summed
-   * in FP64 unless {@code precision} is given.
+   * The rows with these ids, in this order. Positions are their own ids. An absent id is an error.
    */
-  public GridMatrix gram() {
-    return new GridMatrix(Statistics.gram(open()));
+  public GridMatrix selectRows(List<?> ids) {
+    return derive(x -> Selection.ofRows(x, Picks.listed(ids)));
   }
 
-  /** The sample covariance between columns, over n - 1; otherwise as {@link #gram}. */
-  public GridMatrix covariance() {
-    return new GridMatrix(Statistics.covariance(open()));
+  /** The rows whose ids are in a DataFrame of one column, each once, in ascending order. */
+  public GridMatrix selectRows(Dataset<Row> ids) {
+    return derive(x -> Selection.ofRows(x, Picks.inFrame(ids)));
   }
 
-  /** Pearson's correlation between columns, NaN for a constant one; otherwise as {@link #gram}. */
-  public GridMatrix correlation() {
-    return new GridMatrix(Statistics.correlation(open()));
+  /** As {@link #selectRows(List)}, for columns. */
+  public GridMatrix selectCols(List<?> ids) {
+    return derive(x -> Selection.ofColumns(x, Picks.listed(ids)));
+  }
+
+  /** As {@link #selectRows(Dataset)}, for columns. */
+  public GridMatrix selectCols(Dataset<Row> ids) {
+    return derive(x -> Selection.ofColumns(x, Picks.inFrame(ids)));
+  }
+
+  /** One column of the cells whose row and column have the same position, under the rows' ids. */
+  public GridMatrix diagonal() {
+    return derive(Building::diagonal);
   }
 
   /** Computes the first k principal components, with the session's settings. Rows are samples. */
@@ -274,17 +257,24 @@ public final class GridMatrix implements AutoCloseable {
 
   /** A search of a corpus's rows for each of this matrix's. Columns are matched as in a product. */
   public Search search(GridMatrix corpus, Metric metric) {
-    return new Search(SearchQuery.of(open(), corpus.open(), metric));
+    return MatrixHandle.read(
+        handles(corpus), both -> new Search(SearchQuery.of(both.get(0), both.get(1), metric)));
   }
 
   /** A search among this matrix's rows, which never matches a row with itself. */
   public Search searchSelf(Metric metric) {
-    return new Search(SearchQuery.of(open(), null, metric));
+    return MatrixHandle.read(
+        handles(), one -> new Search(SearchQuery.of(one.get(0), null, metric)));
   }
 
-  /** The Frobenius norm. It computes this matrix first. */
+  /** Computes the Frobenius norm. */
   public double norm() {
-    return use(Expression::norm);
+    return use(Output::norm);
+  }
+
+  /** Computes a matrix of one cell, such as {@link #sum()}, and gives its number. */
+  public double item() {
+    return use(matrix -> new Output(matrix, /* keepsSlabs= */ false).item());
   }
 
   /**
@@ -303,18 +293,7 @@ public final class GridMatrix implements AutoCloseable {
    * activation and its pre-activation are two results of one GEMM.
    */
   public static void persistAll(GridMatrix first, GridMatrix... more) {
-    List<Expression> all =
-        Stream.concat(Stream.of(first), Stream.of(more)).map(GridMatrix::open).toList();
-    List<Lease> leases = all.stream().map(Expression::lease).toList();
-    try {
-      Failures.unwrapped(
-          () -> {
-            Expression.persist(all);
-            return all;
-          });
-    } finally {
-      leases.forEach(Lease::close);
-    }
+    MatrixHandle.persist(first.handles(more));
   }
 
   /**
@@ -323,7 +302,7 @@ public final class GridMatrix implements AutoCloseable {
    * @return this matrix
    */
   public GridMatrix unpersist() {
-    open().unpersist();
+    Actions.unpersist(handle.expression());
     return this;
   }
 
@@ -334,7 +313,7 @@ public final class GridMatrix implements AutoCloseable {
    * @throws GemmGridException for an unknown key, or a value that the key never takes
    */
   public GridMatrix option(String key, String value) {
-    return new GridMatrix(open().withOption(key, value));
+    return derive(x -> x.withOption(key, value));
   }
 
   /** As {@link #option(String, String)}, for a number. */
@@ -352,12 +331,12 @@ public final class GridMatrix implements AutoCloseable {
    * and memory, and why. The text is for people, and may change.
    */
   public String explainString() {
-    return use(Expression::explain);
+    return use(Actions::explain);
   }
 
   /** What ran for this matrix, which is computed first if it has not been. */
   public ProductReport report() {
-    return use(matrix -> new ProductReport(matrix.run(), matrix.bootstraps()));
+    return use(matrix -> new ProductReport(Actions.run(matrix)));
   }
 
   /** An ordinary DataFrame of {@code (id, values)}, in any order. It outlives this matrix. */
@@ -448,26 +427,23 @@ public final class GridMatrix implements AutoCloseable {
    */
   @Override
   public void close() {
-    closed = true;
-    lease.close();
+    handle.close();
   }
 
   private double[][] corner(long maxRows, long maxCols) {
     return use(matrix -> new Output(matrix, /* keepsSlabs= */ false).toArrays(maxRows, maxCols));
   }
 
-  private Expression open() {
-    if (closed) {
-      throw new GemmGridException("This matrix has been closed.");
-    }
-    return expression;
+  @Override
+  GridMatrix combine(Function<List<Expression>, Expression> formula, GridMatrix... others) {
+    return MatrixHandle.read(handles(others), all -> new GridMatrix(formula.apply(all)));
   }
 
   <T> T use(Function<Expression, T> action) {
-    // A lease of its own, since this matrix may be closed or collected while the action runs.
-    try (Lease unused = open().lease()) {
-      return Failures.unwrapped(
-          () -> Recovery.run(List.of(expression), () -> action.apply(expression)));
-    }
+    return handle.use(action);
+  }
+
+  private List<MatrixHandle> handles(GridMatrix... others) {
+    return Stream.concat(Stream.of(this), Stream.of(others)).map(matrix -> matrix.handle).toList();
   }
 }

@@ -1,7 +1,9 @@
 package dev.gemmgrid;
 
+import dev.gemmgrid.runtime.Actions;
 import dev.gemmgrid.runtime.Decomposition;
 import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.Output;
 import dev.gemmgrid.runtime.Statistics;
 import java.util.Arrays;
 
@@ -19,11 +21,11 @@ public final class Pca implements AutoCloseable {
   private final double[] varianceRatios;
 
   Pca(Expression matrix, int k) {
-    long freedom = Statistics.degreesOfFreedom(matrix);
-    Expression centered = Statistics.centered(matrix);
+    long freedom = Statistics.degreesOfFreedom(Actions.schema(matrix));
+    Expression centered = Statistics.center(matrix, Direction.EACH_COLUMN);
     try (var found = new Decomposition(centered, k)) {
       double[] values = found.singularValues();
-      double total = centered.norm();
+      double total = Output.norm(centered);
       variances = Arrays.stream(values).map(value -> value * value / freedom).toArray();
       varianceRatios =
           Arrays.stream(values).map(value -> total == 0 ? 0 : Math.pow(value / total, 2)).toArray();

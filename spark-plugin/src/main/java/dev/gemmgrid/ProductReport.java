@@ -1,11 +1,13 @@
 package dev.gemmgrid;
 
+import dev.gemmgrid.algorithm.BestRows;
 import dev.gemmgrid.algorithm.Forecast;
+import dev.gemmgrid.algorithm.MatrixProduct;
 import dev.gemmgrid.algorithm.Plan;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Timeline;
-import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.Run;
 import dev.gemmgrid.runtime.job.RankStats;
 import dev.gemmgrid.tools.Trace;
 import java.util.List;
@@ -18,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  * products, the algorithm, precision and grid are the last one's.
  */
 public final class ProductReport {
-  private final Expression.Run run;
+  private final Run run;
 
   private final long bootstraps;
 
   private @Nullable List<Timeline> forecast;
 
-  ProductReport(Expression.Run run, long bootstraps) {
+  ProductReport(Run run) {
     this.run = run;
-    this.bootstraps = bootstraps;
+    this.bootstraps = run.bootstraps();
   }
 
   /** The algorithm, as the option {@code algorithm} names it. */
@@ -36,7 +38,7 @@ public final class ProductReport {
 
   /** {@code cuda} or {@code cpu}. */
   public String backend() {
-    return run.planning().lineup().backend().toString();
+    return run.lineup().backend().toString();
   }
 
   /** The name of the first rank's device. */
@@ -51,9 +53,7 @@ public final class ProductReport {
 
   /** The job's operations, in order: products and single passes, with what was fused into each. */
   public List<String> steps() {
-    return run.planning().schedule().steps().stream()
-        .map(step -> step.operation().describe())
-        .toList();
+    return run.schedule().steps().stream().map(step -> step.operation().describe()).toList();
   }
 
   /** How many ranks shared the work. */
@@ -73,7 +73,7 @@ public final class ProductReport {
 
   /** One line on why {@code backend=auto} took the CPU, if it did. */
   public Optional<String> fallbackReason() {
-    return Optional.ofNullable(run.planning().lineup().fallbackReason());
+    return Optional.ofNullable(run.lineup().fallbackReason());
   }
 
   /** How many communicators the Spark application had bootstrapped when this report was made. */
@@ -98,8 +98,7 @@ public final class ProductReport {
    * @param path on any of Hadoop's file systems; a file that is there is replaced
    */
   public void writeTrace(String path) {
-    run.planning()
-        .document(path)
+    run.document(path)
         .write(
             new Trace(
                 timelines(),
@@ -127,7 +126,7 @@ public final class ProductReport {
 
   private synchronized List<Timeline> forecast() {
     if (forecast == null) {
-      forecast = Forecast.of(run.planning().schedule(), run.planning().speeds());
+      forecast = Forecast.of(run.schedule(), run.speeds());
     }
     return forecast;
   }
@@ -137,11 +136,13 @@ public final class ProductReport {
   }
 
   private Schedule.Step last() {
-    return run.planning().schedule().steps().stream()
-        .reduce(
-            (before, step) ->
-                step.operation().isProduct() || !before.operation().isProduct() ? step : before)
+    return run.schedule().steps().stream()
+        .reduce((before, step) -> multiplies(step) || !multiplies(before) ? step : before)
         .orElseThrow();
+  }
+
+  private static boolean multiplies(Schedule.Step step) {
+    return step.operation() instanceof MatrixProduct || step.operation() instanceof BestRows;
   }
 
   /** One rank's work. Its lanes run side by side, and are timed by the device. */
@@ -169,8 +170,7 @@ public final class ProductReport {
      * equal shares and persisted ones on the devices. The first call runs it, for all ranks.
      */
     public double predictedSeconds() {
-      return report.run.planning().speeds().setUpSeconds()
-          + report.forecast().get(stats.rank()).seconds();
+      return report.run.speeds().setUpSeconds() + report.forecast().get(stats.rank()).seconds();
     }
 
     /**

@@ -20,8 +20,8 @@ final class PythonBridge {
   }
 
   /** An {@link ArrayImport}, to be filled and handed to {@link #finishImport}. */
-  public static Object startImport(SparkSession session, long cols, boolean single) {
-    return new ArrayImport(session, cols, single);
+  public static Object startImport(SparkSession session, long rows, long cols, boolean single) {
+    return new ArrayImport(session, rows, cols, single);
   }
 
   public static GridMatrix finishImport(Object filled) {

@@ -57,6 +57,6 @@ public final class Search {
 
   /** What ran for {@link #topK}, in its pass over all queries. It computes if need be. */
   public ProductReport report(int k) {
-    return Failures.unwrapped(() -> query.report(k, ProductReport::new));
+    return Failures.unwrapped(() -> new ProductReport(query.run(k)));
   }
 }

@@ -2,7 +2,6 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
@@ -24,7 +23,8 @@ final class Accumulator {
   private long partialTerms;
 
   /** An accumulator that does what is not a GEMM on the given lane. */
-  Accumulator(Studio studio, Precision precision, Factors factors, View tile, Buffer spare, Lane lane) {
+  Accumulator(
+      Studio studio, Precision precision, Factors factors, View tile, Buffer spare, Lane lane) {
     this.studio = studio;
     this.factors = factors;
     this.precision = precision;

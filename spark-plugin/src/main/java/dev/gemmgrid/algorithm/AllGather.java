@@ -56,9 +56,7 @@ final class AllGather extends Broadcast {
   @Override
   Indices cols(int worker, int band) {
     Indices cols = super.cols(worker, band);
-    return operation.b().transposed()
-        ? cols.padTo(Sizes.roundUp(cols.size(), plan.ranks()))
-        : cols;
+    return operation.b().transposed() ? cols.padTo(Sizes.roundUp(cols.size(), plan.ranks())) : cols;
   }
 
   @Override

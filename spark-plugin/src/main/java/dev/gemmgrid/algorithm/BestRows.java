@@ -1,5 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /**
  * Finds the best of n rows for each of m queries, which all have k columns.
  *
@@ -19,9 +25,18 @@ public record BestRows(
   }
 
   @Override
+  public Map<String, Operand> roles() {
+    return Factor.roles(queries, corpus);
+  }
+
+  @Override
   public String describe() {
     return "search %s against %d rows, for the best %d by %s"
-        .formatted(Sizes.shape(m(), k()), n(), ranking.capacity(), ranking.score().name().toLowerCase(Locale.ROOT));
+        .formatted(
+            Sizes.shape(m(), k()),
+            n(),
+            ranking.capacity(),
+            ranking.score().name().toLowerCase(Locale.ROOT));
   }
 
   long m() {

@@ -2,7 +2,6 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Speeds;
-import java.util.Objects;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
@@ -88,11 +87,14 @@ record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Pl
       sums += (staged ? strip * band : 0) + 2 * depth * beside * strip * band;
     }
     double unconverted =
-        Math.max(strip, band) * panel * unconvertedBytes(Stream.of(operation.a(), operation.b()), precision.left())
+        Math.max(strip, band)
+                * panel
+                * unconvertedBytes(Stream.of(operation.a(), operation.b()), precision.left())
             + strip * band * unconvertedBytes(fullLeaves(), precision.sums())
             + computingBytes(operation.left(), isTriangle() ? 0 : strip * panel)
             + computingBytes(operation.right(), panel * (isTriangle() ? strip : band));
-    boolean narrows = operation.results().stream().anyMatch(result -> result.type().bytes() < Float.BYTES);
+    boolean narrows =
+        operation.results().stream().anyMatch(result -> result.type().bytes() < Float.BYTES);
     double narrowed = narrows ? strip * band : 0;
     return operands * precision.left().bytes()
         + (sums + narrowed) * precision.sums().bytes()
@@ -126,7 +128,10 @@ record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Pl
     if (!isTriangle()) {
       bytes += sparsity.ofA() * uploaded(operation.left(), operation.precision().left(), true);
     }
-    return bytes + passes() * sparsity.ofB() * uploaded(operation.right(), operation.precision().right(), sharesB);
+    return bytes
+        + passes()
+            * sparsity.ofB()
+            * uploaded(operation.right(), operation.precision().right(), sharesB);
   }
 
   private double uploaded(Factor factor, ElementType type, boolean shared) {

@@ -1,5 +1,15 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
 /** The tiles of an operand that is a formula. Each rank computes its own from the leaves'. */
 final class ComputedTiles extends TileSource {
   private final Formula formula;
@@ -7,7 +17,14 @@ final class ComputedTiles extends TileSource {
   private final LeafTiles leaves;
   private final Buffer unconverted;
 
-  private ComputedTiles(Studio studio, Plan plan, String role, Operand operand, Formula formula, ElementType type, Scale scale) {
+  private ComputedTiles(
+      Studio studio,
+      Plan plan,
+      String role,
+      Operand operand,
+      Formula formula,
+      ElementType type,
+      Scale scale) {
     super(studio, role, operand, type);
     this.formula = formula;
     this.scale = scale;
@@ -16,7 +33,8 @@ final class ComputedTiles extends TileSource {
   }
 
   /** The tiles of any factor, as {@code type}. */
-  static TileSource of(Studio studio, Plan plan, String role, Factor factor, ElementType type, Scale scale) {
+  static TileSource of(
+      Studio studio, Plan plan, String role, Factor factor, ElementType type, Scale scale) {
     return factor.formula() == null
         ? new Fetcher(studio, plan, role, factor.operand(), type, scale)
         : new ComputedTiles(studio, plan, role, factor.operand(), factor.formula(), type, scale);
@@ -47,7 +65,15 @@ final class ComputedTiles extends TileSource {
     if (!isDirect) {
       Tile padded = mine.amongUnpadded();
       studio.recorder.add(
-          new Op.Copy(Lane.NETWORK, computed, padded.rows(), padded.cols(), scale, new Op.Placement.Straight(), target, operand.name()));
+          new Op.Copy(
+              Lane.NETWORK,
+              computed,
+              padded.rows(),
+              padded.cols(),
+              scale,
+              new Op.Placement.Straight(),
+              target,
+              operand.name()));
     }
   }
 

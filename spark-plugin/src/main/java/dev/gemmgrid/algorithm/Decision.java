@@ -1,5 +1,9 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.GemmGridException;
+import java.util.List;
+import java.util.function.Supplier;
+
 /**
  * A plan, and the device memory that it takes.
  *
@@ -7,7 +11,8 @@ package dev.gemmgrid.algorithm;
  */
 public record Decision(Plan plan, double deviceBytes, Supplier<List<String>> explanation) {
   static String memoryLine(double bytes, Machine machine) {
-    return "memory:    %s of %s on each device".formatted(Sizes.bytes(bytes), Sizes.bytes(machine.memoryBytes()));
+    return "memory:    %s of %s on each device"
+        .formatted(Sizes.bytes(bytes), Sizes.bytes(machine.memoryBytes()));
   }
 
   static String shortage(double bytes, Machine machine) {
@@ -18,7 +23,8 @@ public record Decision(Plan plan, double deviceBytes, Supplier<List<String>> exp
   /** Refuses an operation that does not fit. */
   static void requireRoom(Operation operation, double bytes, Machine machine) {
     if (bytes > machine.memoryBytes()) {
-      throw new GemmGridException("Cannot %s: %s.".formatted(operation.describe(), shortage(bytes, machine)));
+      throw new GemmGridException(
+          "Cannot %s: %s.".formatted(operation.describe(), shortage(bytes, machine)));
     }
   }
 }

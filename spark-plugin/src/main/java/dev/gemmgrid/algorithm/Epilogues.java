@@ -1,6 +1,21 @@
 package dev.gemmgrid.algorithm;
 
-/** Finishes the tiles of a product: undoes the scales of 8-bit operands, and applies the formula. */
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finishes the tiles of a product: undoes the scales of 8-bit operands, and applies the formula.
+ */
 final class Epilogues {
   /** The finishing of one tile, whose other inputs have been loaded. */
   final class Pending {
@@ -42,7 +57,13 @@ final class Epilogues {
         return product;
       }
       View target = cells.viewIn(studio.buffer("unpadded", product.type()));
-      studio.copy(lane, product, tile.placesOfUnpadded(), new Op.Placement.Straight(), target, "the result");
+      studio.copy(
+          lane,
+          product,
+          tile.placesOfUnpadded(),
+          new Op.Placement.Straight(),
+          target,
+          "the result");
       return target;
     }
 
@@ -70,7 +91,8 @@ final class Epilogues {
 
   /** Loads what this rank's tile needs. All ranks must call it. */
   Pending load(int band, IntFunction<Tile> tiles) {
-    IntFunction<Tile> needed = finisher.reduces() ? rank -> tiles.apply(rank).withoutPadding() : tiles;
+    IntFunction<Tile> needed =
+        finisher.reduces() ? rank -> tiles.apply(rank).withoutPadding() : tiles;
     return new Pending(band, tiles.apply(studio.rank), leaves.load(band, needed));
   }
 
@@ -84,7 +106,9 @@ final class Epilogues {
     var tree = new ScalarTree.Builder();
     int product = tree.call(ScalarFunction.TIMES, type, tree.input(0), tree.constant(factor));
     for (int peak = 0; peak < peaks.size(); peak++) {
-      product = tree.call(ScalarFunction.TIMES, type, product, tree.input(1 + formula.leaves().size() + peak));
+      product =
+          tree.call(
+              ScalarFunction.TIMES, type, product, tree.input(1 + formula.leaves().size() + peak));
     }
     return tree.build(Formula.append(tree, formula.tree(), product));
   }

@@ -1,5 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import java.io.Serializable;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * An operand of a product or a search.
  *
@@ -14,7 +20,8 @@ public record Factor(Operand operand, @Nullable Formula formula, @Nullable Opera
   }
 
   Stream<Operand> operands() {
-    return Stream.concat(formula == null ? Stream.of(operand) : formula.operands(), Stream.ofNullable(peak));
+    return Stream.concat(
+        formula == null ? Stream.of(operand) : formula.operands(), Stream.ofNullable(peak));
   }
 
   /** The stored operands that have a cell for each of its own. */
@@ -25,6 +32,17 @@ public record Factor(Operand operand, @Nullable Formula formula, @Nullable Opera
   /** The bytes of a tile's cell in the buffers of its formula. */
   int formulaBytes() {
     return formula == null ? 0 : formula.fullLeaves().mapToInt(leaf -> leaf.type().bytes()).sum();
+  }
+
+  /** The operands of two factors, by their roles. */
+  static Map<String, Operand> roles(Factor left, Factor right) {
+    Map<String, Operand> roles = new LinkedHashMap<>(left.roles("left"));
+    roles.putAll(right.roles("right"));
+    return roles;
+  }
+
+  private Map<String, Operand> roles(String side) {
+    return formula == null ? Map.of(side, operand) : formula.roles(side + " ");
   }
 
   /** What a step's description says of it. */

@@ -2,7 +2,6 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
@@ -53,7 +52,13 @@ final class Factors {
     String name = role + " peak";
     var cell = new Tile(Indices.of(0), Indices.of(0));
     View peak =
-        new Fetcher(studio, plan, name, Objects.requireNonNull(factor.peak()), ElementType.FP64, Scale.NONE)
+        new Fetcher(
+                studio,
+                plan,
+                name,
+                Objects.requireNonNull(factor.peak()),
+                ElementType.FP64,
+                Scale.NONE)
             .fetchUpright(rank -> cell, studio.buffer(name, ElementType.FP64));
     return new Scale(type.largest(), peak);
   }

@@ -35,7 +35,9 @@ final class Fetcher extends TileSource {
     this.loader = new Loader(studio, operand, type, scale);
     this.holders = studio.holders(operand);
     this.isEverywhere = operand.matrix().isLiteral() && !operand.matrix().onDevices();
-    this.readsAnyRow = isEverywhere || (plan.algorithm() == Algorithm.BROADCAST && studio.isInput(operand.matrix()));
+    this.readsAnyRow =
+        isEverywhere
+            || (plan.algorithm() == Algorithm.BROADCAST && studio.isInput(operand.matrix()));
     this.outboxes = studio.ring(role + " out", type, plan.lookahead() + 1);
     this.inboxes = studio.ring(role + " in", type, plan.lookahead() + 1);
     this.together = studio.buffer("together", type);

@@ -1,5 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What becomes of the tiles of a step: a formula, whose outputs are stored or else added up.
  *

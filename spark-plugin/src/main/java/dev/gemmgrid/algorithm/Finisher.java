@@ -1,5 +1,18 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
 /** Applies a step's formula to one rank's tiles, and stores or adds up what comes out. */
 final class Finisher {
   private final Studio studio;
@@ -20,9 +33,13 @@ final class Finisher {
     this.tree = tree;
     this.depth = depth;
     boolean clears = loop.plan.shortcut() == Plan.Shortcut.ZERO_TILES;
-    this.sinks = finish.fullResults().stream().map(result -> new Sink(studio, result, loop::storedRows, clears)).toList();
+    this.sinks =
+        finish.fullResults().stream()
+            .map(result -> new Sink(studio, result, loop::storedRows, clears))
+            .toList();
     Reduction reduction = finish.reduction();
-    this.tallies = reduction == null ? null : new Tallies(loop, reduction, tree, finish.results().get(0));
+    this.tallies =
+        reduction == null ? null : new Tallies(loop, reduction, tree, finish.results().get(0));
   }
 
   boolean reduces() {
@@ -97,6 +114,9 @@ final class Finisher {
   }
 
   private View spare(int output, int band, ElementType type, Tile tile) {
-    return tile.viewIn(rings.computeIfAbsent("output" + output + "," + band, name -> studio.ring(name, type, depth)).next());
+    return tile.viewIn(
+        rings
+            .computeIfAbsent("output" + output + "," + band, name -> studio.ring(name, type, depth))
+            .next());
   }
 }

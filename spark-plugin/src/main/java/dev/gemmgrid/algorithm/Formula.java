@@ -1,5 +1,17 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+
 /**
  * A scalar tree over matrices. After a product, the tree's input 0 is the product, and the leaves
  * follow it.
@@ -33,6 +45,20 @@ public record Formula(ScalarTree tree, List<Leaf> leaves) implements Serializabl
     return leaves.stream().map(Leaf::operand);
   }
 
+  /** Whether it needs no upload but of single rows and columns. */
+  public boolean isOnDevices() {
+    return fullLeaves().allMatch(leaf -> leaf.operand.matrix().onDevices());
+  }
+
+  /** Its leaves, by their names after a prefix. */
+  Map<String, Operand> roles(String prefix) {
+    Map<String, Operand> roles = new LinkedHashMap<>();
+    for (int leaf = 0; leaf < leaves.size(); leaf++) {
+      roles.put(prefix + nameOf(leaf), leaves.get(leaf).operand);
+    }
+    return roles;
+  }
+
   Stream<Leaf> fullLeaves() {
     return leaves.stream().filter(Leaf::isFull);
   }
@@ -40,7 +66,9 @@ public record Formula(ScalarTree tree, List<Leaf> leaves) implements Serializabl
   /** Whether a float holds a number without losing its magnitude. */
   public static boolean fitsFloat(double number) {
     double size = Math.abs(number);
-    return size == 0 || !Double.isFinite(size) || (size >= Float.MIN_NORMAL && size <= Float.MAX_VALUE);
+    return size == 0
+        || !Double.isFinite(size)
+        || (size >= Float.MIN_NORMAL && size <= Float.MAX_VALUE);
   }
 
   /** Adds a tree's nodes with another node in place of its input 0, and gives its outputs. */
@@ -79,7 +107,8 @@ public record Formula(ScalarTree tree, List<Leaf> leaves) implements Serializabl
       if (node instanceof ScalarTree.Constant constant) {
         values[number] = constant.value();
       } else if (node instanceof ScalarTree.Call call) {
-        double[] given = Arrays.copyOf(call.arguments().stream().mapToDouble(at -> values[at]).toArray(), 3);
+        double[] given =
+            Arrays.copyOf(call.arguments().stream().mapToDouble(at -> values[at]).toArray(), 3);
         values[number] = call.function().apply(given[0], given[1], given[2]);
       }
     }

@@ -1,5 +1,19 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /** Brings each rank the tiles of a formula's leaves that lie under a tile of its cells. */
 final class LeafTiles {
   private static final Indices FIRST = Indices.of(0);
@@ -21,7 +35,9 @@ final class LeafTiles {
     this.leaves = formula.leaves();
     this.depth = depth;
     for (Formula.Leaf leaf : leaves) {
-      fetchers.add(new Fetcher(studio, plan, role + fetchers.size(), leaf.operand(), leaf.type(), Scale.NONE));
+      fetchers.add(
+          new Fetcher(
+              studio, plan, role + fetchers.size(), leaf.operand(), leaf.type(), Scale.NONE));
     }
   }
 
@@ -47,7 +63,9 @@ final class LeafTiles {
     IntFunction<Tile> wanted = rank -> under(leaf, tiles.apply(rank));
     Fetcher fetcher = fetchers.get(number);
     if (!leaf.meetsAllRows()) {
-      Ring ring = rings.computeIfAbsent(role + number + "," + band, name -> studio.ring(name, leaf.type(), depth));
+      Ring ring =
+          rings.computeIfAbsent(
+              role + number + "," + band, name -> studio.ring(name, leaf.type(), depth));
       return fetcher.fetchUpright(wanted, ring.next());
     }
     Buffer own = studio.buffer(role + " row " + kept.size(), leaf.type());
@@ -59,6 +77,7 @@ final class LeafTiles {
   private static Tile under(Formula.Leaf leaf, Tile tile) {
     return tile.isEmpty()
         ? Tile.NOTHING
-        : new Tile(leaf.meetsAllRows() ? FIRST : tile.rows(), leaf.meetsAllCols() ? FIRST : tile.cols());
+        : new Tile(
+            leaf.meetsAllRows() ? FIRST : tile.rows(), leaf.meetsAllCols() ? FIRST : tile.cols());
   }
 }

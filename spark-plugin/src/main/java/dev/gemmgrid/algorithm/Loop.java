@@ -1,5 +1,9 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Indices;
+import java.util.List;
+import java.util.stream.IntStream;
+
 /** Records one rank's part of one operation, as a sequential loop over strips of its result. */
 abstract class Loop {
   final Studio studio;

@@ -1,5 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /** The product of an m by k and a k by n operand, and what becomes of its tiles. */
 public record MatrixProduct(Factor left, Factor right, Arithmetic arithmetic, Finish finish)
     implements Operation {
@@ -22,7 +27,8 @@ public record MatrixProduct(Factor left, Factor right, Arithmetic arithmetic, Fi
 
   @Override
   public Stream<Operand> operands() {
-    return Stream.of(left.operands(), right.operands(), finish.formula().operands()).flatMap(part -> part);
+    return Stream.of(left.operands(), right.operands(), finish.formula().operands())
+        .flatMap(part -> part);
   }
 
   @Override
@@ -31,13 +37,22 @@ public record MatrixProduct(Factor left, Factor right, Arithmetic arithmetic, Fi
   }
 
   @Override
+  public Map<String, Operand> roles() {
+    Map<String, Operand> roles = Factor.roles(left, right);
+    roles.putAll(finish.formula().roles(""));
+    return roles;
+  }
+
+  @Override
   public String describe() {
     Formula formula = finish.formula();
     String fused =
         formula.equals(Formula.IDENTITY) && finish.reduction() == null
             ? ""
-            : ", fused as " + finish.describe(input -> input == 0 ? "A B" : formula.nameOf(input - 1));
-    String factors = a().isTransposeOf(b()) ? right.describe("B") : left.describe("A") + right.describe("B");
+            : ", fused as "
+                + finish.describe(input -> input == 0 ? "A B" : formula.nameOf(input - 1));
+    String factors =
+        a().isTransposeOf(b()) ? right.describe("B") : left.describe("A") + right.describe("B");
     return "multiply %s by %s in %s%s%s"
         .formatted(Sizes.shape(m(), k()), Sizes.shape(k(), n()), precision(), fused, factors);
   }

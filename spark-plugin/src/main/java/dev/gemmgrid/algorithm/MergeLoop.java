@@ -1,5 +1,12 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Scale;
+import dev.gemmgrid.program.View;
+
 /** Brings all parts of the columns' tallies to the first rank, which merges them in order. */
 final class MergeLoop extends Loop {
   private final Merger merger;

@@ -1,5 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.scalar.Tally;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /** Merges the ranks' tallies of columns, on the first rank. */
 public record Merger(Operand parts, Tally tally, Matrix result) implements Operation {
   @Override
@@ -15,6 +20,11 @@ public record Merger(Operand parts, Tally tally, Matrix result) implements Opera
   @Override
   public Precision precision() {
     return Precision.FP64;
+  }
+
+  @Override
+  public Map<String, Operand> roles() {
+    return Map.of("parts", parts);
   }
 
   @Override

@@ -1,5 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /** One step of a job. */
 public interface Operation extends Serializable {
   /** The stored matrices that it reads. */
@@ -11,6 +17,9 @@ public interface Operation extends Serializable {
 
   /** One line, for plans and reports. */
   String describe();
+
+  /** Its operands, by the names that its description gives them. */
+  Map<String, Operand> roles();
 
   /** For each matrix that operations read, the number of the last that does. */
   static Map<Integer, Integer> lastUses(List<Operation> operations) {

@@ -1,5 +1,7 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.GemmGridException;
+
 /** Plans and records each kind of operation. */
 public final class Operations {
   private Operations() {}

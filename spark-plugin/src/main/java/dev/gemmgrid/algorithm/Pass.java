@@ -1,5 +1,9 @@
 package dev.gemmgrid.algorithm;
 
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /** One pass over m by n cells, without a product. */
 public record Pass(long m, long n, Finish finish) implements Operation {
   @Override
@@ -18,7 +22,13 @@ public record Pass(long m, long n, Finish finish) implements Operation {
   }
 
   @Override
+  public Map<String, Operand> roles() {
+    return finish.formula().roles("");
+  }
+
+  @Override
   public String describe() {
-    return "compute %s on %s in %s".formatted(finish.describe(finish.formula()::nameOf), Sizes.shape(m, n), precision());
+    return "compute %s on %s in %s"
+        .formatted(finish.describe(finish.formula()::nameOf), Sizes.shape(m, n), precision());
   }
 }

@@ -1,5 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.View;
+import java.util.List;
+import java.util.function.IntFunction;
+
 /** A formula without a product. Rows stay put, and each strip takes one pass. */
 final class PassLoop extends Loop {
   private final Pass pass;

@@ -1,5 +1,9 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Indices;
+import org.jspecify.annotations.Nullable;
+
 /** Where a job's matrices are, as one rank sees it. */
 public interface Places {
   /** Some rows of a matrix, one after another, in a buffer of one rank. */

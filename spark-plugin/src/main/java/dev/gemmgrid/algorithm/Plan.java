@@ -59,9 +59,26 @@ public record Plan(
   }
 
   /** Of a step whose ranks have whole rows, and skip nothing. */
-  static Plan byRows(Algorithm algorithm, int ranks, long block, long strip, long band, long panel, int lookahead) {
+  static Plan byRows(
+      Algorithm algorithm,
+      int ranks,
+      long block,
+      long strip,
+      long band,
+      long panel,
+      int lookahead) {
     long cols = Math.max(1, band);
-    return new Plan(algorithm, new Grid(ranks, 1), block, cols, strip, cols, panel, lookahead, false, Shortcut.NONE);
+    return new Plan(
+        algorithm,
+        new Grid(ranks, 1),
+        block,
+        cols,
+        strip,
+        cols,
+        panel,
+        lookahead,
+        false,
+        Shortcut.NONE);
   }
 
   public int ranks() {

@@ -28,8 +28,7 @@ public final class Planner {
 
   private Planner(MatrixProduct operation, Machine machine, Choices choices) {
     this.operation = operation;
-    this.sparsity =
-        Sparsity.of(operation, choices.blockSize());
+    this.sparsity = Sparsity.of(operation, choices.blockSize());
     this.machine = machine;
     this.choices = choices;
   }
@@ -147,13 +146,13 @@ public final class Planner {
   private List<String> explain(Candidate chosen, List<Candidate> candidates, boolean forced) {
     Plan plan = chosen.plan();
     List<String> lines = new ArrayList<>();
-      lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
-      lines.add(
-          "grid:      %s%s, blocks of %s"
-              .formatted(
-                  plan.grid(),
-                  plan.grid().byColumns() ? ", a column's ranks adjacent" : "",
-                  Sizes.shape(plan.blockRows(), plan.blockCols())));
+    lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
+    lines.add(
+        "grid:      %s%s, blocks of %s"
+            .formatted(
+                plan.grid(),
+                plan.grid().byColumns() ? ", a column's ranks adjacent" : "",
+                Sizes.shape(plan.blockRows(), plan.blockCols())));
     if (plan.shortcut() != Plan.Shortcut.NONE) {
       lines.add(
           String.format(
@@ -179,12 +178,12 @@ public final class Planner {
                 Sizes.bytes(chosen.receivedBytes()),
                 Sizes.bytes(chosen.downloadedBytes())));
     lines.add(Decision.memoryLine(chosen.deviceBytes(), machine));
-      lines.add(
-          "why:       "
-              + (forced
-                  ? "forced by an option"
-                  : "the lowest estimated time; near ties go to the least traffic"));
-      candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
+    lines.add(
+        "why:       "
+            + (forced
+                ? "forced by an option"
+                : "the lowest estimated time; near ties go to the least traffic"));
+    candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
     return lines;
   }
 

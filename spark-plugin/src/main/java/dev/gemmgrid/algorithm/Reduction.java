@@ -1,5 +1,8 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.scalar.Tally;
+import java.io.Serializable;
+
 /**
  * How cells are added up, into tallies of doubles. Each rank tallies only its own rows, so the
  * tallies of columns come in parts, one below the other, which a later step merges.

@@ -1,14 +1,11 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Program;
 import java.io.Serializable;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** The operations of one job, in order, each with its plan. A rank runs them as one program. */
 public record Schedule(List<Step> steps) implements Serializable {

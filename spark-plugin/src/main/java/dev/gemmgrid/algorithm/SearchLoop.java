@@ -7,7 +7,6 @@ import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.View;
-import java.util.Objects;
 import java.util.function.IntFunction;
 
 /**
@@ -41,7 +40,14 @@ final class SearchLoop extends Loop {
     var byRows = new Operand(b.matrix(), b.rows(), b.cols(), !b.transposed(), "the corpus");
     ElementType type = operation.sums();
     queries = ComputedTiles.of(studio, plan, "a", operation.queries(), type, Scale.NONE);
-    corpus = ComputedTiles.of(studio, plan, "b", new Factor(byRows, operation.corpus().formula(), null), type, Scale.NONE);
+    corpus =
+        ComputedTiles.of(
+            studio,
+            plan,
+            "b",
+            new Factor(byRows, operation.corpus().formula(), null),
+            type,
+            Scale.NONE);
     layout = Layout.byRows(operation.m(), operation.n(), plan, queries.rowHolders());
     inner = Indices.range(0, operation.k());
   }

@@ -43,14 +43,15 @@ final class SearchPlanner {
     Decision.requireRoom(search, bytes, machine);
     long block = Math.min(BLOCK, local);
     return new Decision(
-        Plan.byRows(algorithm, machine.ranks(), block, strip, band(tile), tile, choices.lookahead()),
+        Plan.byRows(
+            algorithm, machine.ranks(), block, strip, band(tile), tile, choices.lookahead()),
         bytes,
-        () -> List.of(
-            "algorithm: " + algorithm + " (" + algorithm.summary() + ")",
-            "steps:     %d x %d (passes over the corpus, bands of %d of its rows)"
-                .formatted(
-                    Sizes.ceilDiv(local, strip), Sizes.ceilDiv(search.n(), band), band),
-            Decision.memoryLine(bytes, machine)));
+        () ->
+            List.of(
+                "algorithm: " + algorithm + " (" + algorithm.summary() + ")",
+                "steps:     %d x %d (passes over the corpus, bands of %d of its rows)"
+                    .formatted(Sizes.ceilDiv(local, strip), Sizes.ceilDiv(search.n(), band), band),
+                Decision.memoryLine(bytes, machine)));
   }
 
   private Algorithm algorithm() {
@@ -84,7 +85,9 @@ final class SearchPlanner {
   private double rowBytes() {
     int copies =
         (machine.ranks() > 1 ? 3 : 1)
-            + (search.queries().operand().transposed() || !search.corpus().operand().transposed() ? 1 : 0);
+            + (search.queries().operand().transposed() || !search.corpus().operand().transposed()
+                ? 1
+                : 0);
     int computing = Math.max(search.queries().formulaBytes(), search.corpus().formulaBytes());
     return (double) search.k() * (search.sums().bytes() * copies + computing * (copies + 4))
         + 2.0 * Sizes.roundUp(search.k(), SearchLoop.ALIGNMENT)

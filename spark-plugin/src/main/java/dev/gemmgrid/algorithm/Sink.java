@@ -7,6 +7,7 @@ import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.View;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 

@@ -1,8 +1,6 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
-import dev.gemmgrid.program.Epilogue;
-import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.View;
 import java.util.ArrayDeque;
@@ -11,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -106,9 +105,11 @@ abstract class StripLoop extends TiledLoop {
     private final int depthOfC = 1 + (int) Sizes.ceilDiv(plan.lookahead(), panels);
     private final Precision precision = operation.precision();
     private final Skips skips = new Skips(StripLoop.this, operation, plan);
-    private final Epilogues epilogues = new Epilogues(StripLoop.this, operation, depthOfC, factors.scales);
+    private final Epilogues epilogues =
+        new Epilogues(StripLoop.this, operation, depthOfC, factors.scales);
     private final Finisher finisher = epilogues.finisher;
-    private final Lane afterMath = reduces() || swaps() ? Lane.NETWORK : finisher.reduces() ? Lane.MATH : Lane.DOWNLOAD;
+    private final Lane afterMath =
+        reduces() || swaps() ? Lane.NETWORK : finisher.reduces() ? Lane.MATH : Lane.DOWNLOAD;
     private final Ring ringA = studio.ring("a", precision.left(), depth);
     private final Ring readyA = studio.ring("a ready", precision.left(), depth);
     private final int depthOfB = plan.keepsB() ? Integer.MAX_VALUE : depth;

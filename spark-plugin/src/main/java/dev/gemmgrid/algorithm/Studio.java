@@ -9,9 +9,11 @@ import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.View;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,17 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /** One rank's running tallies of a reduction, which take tiles as they come. */
 final class Tallies {
   private final Studio studio;
@@ -27,7 +39,15 @@ final class Tallies {
   void add(Lane lane, List<View> inputs, Tile tile) {
     View tallies = reduction.eachRow() ? ofRows(tile.rows()) : ofColumns(tile.cols());
     studio.recorder.add(
-        new Op.Reduce(lane, tree, inputs, tile.rows().size(), tile.cols().size(), reduction.tally(), reduction.eachRow(), tallies));
+        new Op.Reduce(
+            lane,
+            tree,
+            inputs,
+            tile.rows().size(),
+            tile.cols().size(),
+            reduction.tally(),
+            reduction.eachRow(),
+            tallies));
   }
 
   void endStrip(Indices rows) {

@@ -1,5 +1,13 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.View;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Brings tiles of one operand to the ranks that want them. All ranks must make the same calls, with
  * the same wishes.
@@ -52,7 +60,13 @@ abstract class TileSource {
   final void fetchUprightInto(IntFunction<Tile> wanted, View target) {
     if (operand.transposed()) {
       View stored = fetch(rank -> wanted.apply(rank).storedIn(operand), sideways);
-      studio.copy(Lane.NETWORK, stored, Tile.all(stored), new Op.Placement.Transposed(), target, operand.name());
+      studio.copy(
+          Lane.NETWORK,
+          stored,
+          Tile.all(stored),
+          new Op.Placement.Transposed(),
+          target,
+          operand.name());
     } else {
       fetchInto(wanted, target);
     }

@@ -1,5 +1,7 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.program.Indices;
+
 /** Which tiles of a product each rank multiplies. */
 abstract class TiledLoop extends Loop {
   TiledLoop(Studio studio, Plan plan) {

@@ -1,5 +1,13 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+
 /** Writes a scalar tree as people would. */
 final class TreeText {
   /** Shared nodes are written out at each use, so the text of a deep tree must be cut short. */
@@ -37,24 +45,35 @@ final class TreeText {
         var call = (ScalarTree.Call) node;
         text = of(call.function(), call.arguments().stream().map(texts::get).toList());
       }
-      texts.add(text.text.length() > LONGEST ? new Text(text.text.substring(0, LONGEST) + "...", text.binding) : text);
+      texts.add(
+          text.text.length() > LONGEST
+              ? new Text(text.text.substring(0, LONGEST) + "...", text.binding)
+              : text);
     }
-    return tree.outputs().stream().map(output -> texts.get(output).text).distinct().collect(Collectors.joining(" and "));
+    return tree.outputs().stream()
+        .map(output -> texts.get(output).text)
+        .distinct()
+        .collect(Collectors.joining(" and "));
   }
 
   private static Text of(ScalarFunction function, List<Text> arguments) {
     Text first = arguments.get(0);
     if (SUMS.containsKey(function)) {
-      return new Text(first.text + SUMS.get(function) + arguments.get(1).within(Binding.PRODUCT), Binding.SUM);
+      return new Text(
+          first.text + SUMS.get(function) + arguments.get(1).within(Binding.PRODUCT), Binding.SUM);
     } else if (PRODUCTS.containsKey(function)) {
       return new Text(
-          first.within(Binding.PRODUCT) + PRODUCTS.get(function) + arguments.get(1).within(Binding.ATOM),
+          first.within(Binding.PRODUCT)
+              + PRODUCTS.get(function)
+              + arguments.get(1).within(Binding.ATOM),
           Binding.PRODUCT);
     }
     return function == ScalarFunction.CAST
         ? first
         : new Text(
-            arguments.stream().map(Text::text).collect(Collectors.joining(", ", function + "(", ")")),
+            arguments.stream()
+                .map(Text::text)
+                .collect(Collectors.joining(", ", function + "(", ")")),
             Binding.ATOM);
   }
 }

@@ -1,6 +1,5 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
@@ -47,7 +46,11 @@ final class Triangle extends Loop {
       for (int col = row; col < strips(); col++) {
         var buffer = studio.buffer("c" + row + "," + col, operation.sums());
         View tile = new Tile(strips.rows(row), strips.rows(col)).viewIn(buffer);
-        upper.get(row).add(new Accumulator(studio, operation.precision(), factors, tile, buffer, Lane.NETWORK));
+        upper
+            .get(row)
+            .add(
+                new Accumulator(
+                    studio, operation.precision(), factors, tile, buffer, Lane.NETWORK));
       }
     }
     for (int panel = 0; panel < innerShares.stretches(plan.panelSize()); panel++) {

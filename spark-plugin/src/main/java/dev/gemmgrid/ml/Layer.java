@@ -1,9 +1,11 @@
 package dev.gemmgrid.ml;
 
-import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.runtime.AppendedColumn;
+import dev.gemmgrid.runtime.Cellwise;
 import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.MatMul;
 import dev.gemmgrid.runtime.Sources;
+import dev.gemmgrid.scalar.ScalarFunction;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
@@ -12,7 +14,8 @@ import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
 /** The function {@code activation((x - mean) * weights + bias)} of a row x. */
-record Layer(@Nullable Vector mean, Matrix weights, @Nullable Vector bias, Activation activation) {
+record Layer(
+    @Nullable Vector mean, Matrix weights, @Nullable Vector bias, ScalarFunction activation) {
 
   Dataset<Row> appendTo(Dataset<Row> data, VectorColumns columns) {
     columns.append(data.schema(), weights.numCols());
@@ -24,10 +27,12 @@ record Layer(@Nullable Vector mean, Matrix weights, @Nullable Vector bias, Activ
   }
 
   private Expression ofMatrix(Expression rows) {
-    Expression centered = mean == null ? rows : rows.add(-1, row(mean, rows));
-    Expression product = centered.multiply(Sources.local(rows.session(), Cells.of(weights)));
-    Expression sum = bias == null ? product : product.add(1, row(bias, rows));
-    return (activation == Activation.NONE ? sum : sum.activate(activation))
+    Expression centered =
+        mean == null ? rows : Cellwise.of(ScalarFunction.SUBTRACT, rows, row(mean, rows));
+    Expression product = MatMul.of(centered, Sources.local(rows.session(), Cells.of(weights)));
+    Expression sum =
+        bias == null ? product : Cellwise.of(ScalarFunction.ADD, product, row(bias, rows));
+    return (activation == ScalarFunction.CAST ? sum : Cellwise.of(activation, sum))
         .withOption("result.type", "fp64");
   }
 

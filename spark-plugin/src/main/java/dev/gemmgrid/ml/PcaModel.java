@@ -1,6 +1,6 @@
 package dev.gemmgrid.ml;
 
-import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.Map;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.linalg.DenseMatrix;
@@ -77,7 +77,7 @@ public final class PcaModel extends Model<PcaModel> implements VectorStage<PcaMo
 
   @Override
   public Dataset<Row> transform(Dataset<?> data) {
-    return new Layer(mean, components, null, Activation.NONE)
+    return new Layer(mean, components, null, ScalarFunction.CAST)
         .appendTo(data.toDF(), VectorColumns.of(this));
   }
 

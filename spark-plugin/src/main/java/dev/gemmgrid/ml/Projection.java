@@ -1,7 +1,7 @@
 package dev.gemmgrid.ml;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.Map;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.linalg.Matrix;
@@ -112,11 +112,11 @@ public final class Projection extends Transformer implements VectorStage<Project
     return new StageWriter(this, Map.of("weights", Cells.of(weights), "bias", Cells.of(added)));
   }
 
-  private static Activation parse(String name) {
+  private static ScalarFunction parse(String name) {
     return switch (name) {
-      case "none" -> Activation.NONE;
-      case "relu" -> Activation.RELU;
-      case "gelu" -> Activation.GELU;
+      case "none" -> ScalarFunction.CAST;
+      case "relu" -> ScalarFunction.RELU;
+      case "gelu" -> ScalarFunction.GELU;
       default ->
           throw new GemmGridException(
               "The activation must be none, relu or gelu, not \"" + name + "\".");

@@ -35,11 +35,11 @@ public final class AppendedColumn {
     Dataset<Row> fixed = data.localCheckpoint(/* eager= */ false);
     Expression matrix = Sources.rows(fixed, null, List.of(input));
     Expression result = compute.apply(matrix);
-    try (Lease unused = result.lease()) {
+    try (Lease unused = new Lease(result)) {
       Dataset<Row> computed =
           Failures.unwrapped(
               () -> {
-                Partitions partitions = matrix.stored().store().partitions();
+                Partitions partitions = Actions.slabs(matrix).store().partitions();
                 return new Output(result, /* keepsSlabs= */ true)
                     .rowsCutAs(Objects.requireNonNull(partitions));
               });

@@ -9,7 +9,7 @@ import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.spark.Failures;
 import dev.gemmgrid.runtime.spark.TaskRdd;
-import dev.gemmgrid.runtime.store.SlabLostException;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Store;
 import dev.gemmgrid.runtime.store.StoreReader;
 import java.io.ByteArrayOutputStream;
@@ -21,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.LongStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
@@ -52,7 +53,7 @@ public final class ArrayExport implements AutoCloseable {
   private long done;
 
   public ArrayExport(Expression matrix, long maxRows, long maxCols) {
-    Frame frame = matrix.frame();
+    Frame frame = Actions.schema(matrix);
     Indices rows = frame.rows().all().stored().slice(0, maxRows);
     Indices cols = frame.cols().all().stored().slice(0, maxCols);
     Indices listed = frame.transposed() ? cols : rows;
@@ -72,12 +73,12 @@ public final class ArrayExport implements AutoCloseable {
       throw new GemmGridException(
           "The matrix is %s, too large for an array. Use to_entries.".formatted(frame.shape()));
     }
-    this.lease = matrix.lease();
+    this.lease = new Lease(matrix);
   }
 
   /** One column of ids, in the order that users see, or null if they are positions. */
   public static @Nullable Dataset<Row> ids(Expression matrix, boolean ofRows) {
-    Axis axis = ofRows ? matrix.frame().rows() : matrix.frame().cols();
+    Axis axis = ofRows ? Actions.schema(matrix).rows() : Actions.schema(matrix).cols();
     if (!axis.isLabelled()) {
       return null;
     }
@@ -108,7 +109,7 @@ public final class ArrayExport implements AutoCloseable {
 
   /** Whether the rows that come are the corner's columns. */
   public boolean transposed() {
-    return matrix.frame().transposed();
+    return Actions.schema(matrix).transposed();
   }
 
   /** The next batch, which is empty at the end. The first call computes the matrix. */
@@ -131,10 +132,15 @@ public final class ArrayExport implements AutoCloseable {
   }
 
   private void writeNext(OutputStream out) throws IOException {
-    Store store = Failures.unwrapped(() -> matrix.stored().store());
+    Optional<Literal> few = Failures.unwrapped(() -> Actions.literal(matrix));
     if (done == places.size() || storedCols.isEmpty()) {
       return;
+    } else if (few.isPresent()) {
+      writePlaces(places.size(), out);
+      out.write(few.get().read(storedRows, storedCols, type));
+      return;
     }
+    Store store = Failures.unwrapped(() -> Actions.slabs(matrix).store());
     SparkContext context = matrix.session().sparkContext();
     long rowBytes = storedCols.size() * type.bytes();
     long batchBytes = Math.min(LARGEST_BATCH_BYTES, Output.driverLimit(matrix.session()) / 4);
@@ -156,26 +162,20 @@ public final class ArrayExport implements AutoCloseable {
             reader(store, storedCols, type));
     List<byte[]> cells = Failures.unwrapped(() -> pieces.toJavaRDD().collect());
 
-    var head = ByteBuffer.allocate((int) (end - done) * Long.BYTES).order(ByteOrder.nativeOrder());
-    head.asLongBuffer().put(places.slice(done, end).toArray());
-    out.write(head.array());
+    writePlaces(end, out);
     for (byte[] piece : cells) {
       out.write(piece);
     }
+  }
+
+  private void writePlaces(long end, OutputStream out) throws IOException {
+    var head = ByteBuffer.allocate((int) (end - done) * Long.BYTES).order(ByteOrder.nativeOrder());
+    head.asLongBuffer().put(places.slice(done, end).toArray());
+    out.write(head.array());
     done = end;
   }
 
   private static TaskRdd.Work<Indices, byte[]> reader(Store store, Indices cols, ElementType type) {
-    return (rows, task) -> {
-      byte[] cells = new byte[Math.toIntExact(rows.size() * cols.size() * type.bytes())];
-      try {
-        new StoreReader(store, store.shards(task), "the matrix")
-            .tile(rows, cols, type)
-            .read(0, ByteBuffer.wrap(cells));
-      } catch (SlabLostException lost) {
-        throw lost.toFetchFailure();
-      }
-      return List.of(cells).iterator();
-    };
+    return (rows, task) -> List.of(StoreReader.read(store, rows, cols, type, task)).iterator();
   }
 }

@@ -6,6 +6,7 @@ import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.pack.Columns;
 import dev.gemmgrid.runtime.pack.DriverRows;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Store;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,28 +15,45 @@ import java.util.function.UnaryOperator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
 /** Takes an array from the driver's Python process, a few rows at a time. */
 public final class ArrayImport {
   private final SparkSession session;
-  private final DriverRows rows;
+  private final ElementType type;
+  private final int cols;
+  private final boolean isSmall;
 
-  public ArrayImport(SparkSession session, long cols, boolean single) {
+  /** One of the two, once there are any rows. */
+  private @Nullable Literal few;
+
+  private @Nullable DriverRows many;
+
+  public ArrayImport(SparkSession session, long rows, long cols, boolean single) {
     if (cols > Store.MAX_COLS) {
       throw new GemmGridException(
           "The array has %d columns, and the limit is %d.".formatted(cols, Store.MAX_COLS));
     }
     this.session = session;
-    ElementType type = single ? ElementType.FP32 : ElementType.FP64;
-    this.rows = new DriverRows(session.sparkContext(), type, (int) cols);
+    this.type = single ? ElementType.FP32 : ElementType.FP64;
+    this.cols = (int) cols;
+    this.isSmall = LiteralSource.suits(session, rows, cols, type);
   }
 
-  /** Takes the next rows, in native byte order. */
+  /** Takes the next rows, in native byte order. A small array comes in one piece. */
   public void append(byte[] cells, int count) {
-    rows.append(cells, count);
+    if (isSmall) {
+      few = Literal.of(type, count, cols, cells);
+    } else {
+      many().append(cells, count);
+    }
+  }
+
+  private DriverRows many() {
+    if (many == null) {
+      many = new DriverRows(session.sparkContext(), type, cols);
+    }
+    return many;
   }
 
   /** As {@link #append}, from a local file. */
@@ -56,19 +74,18 @@ public final class ArrayImport {
   }
 
   private Expression source(UnaryOperator<Frame> adjuster) {
-    return new Expression(
-        new SourceNode(session, new Source.Plain("an array", rows::open, adjuster)));
+    Source source =
+        few != null
+            ? new LiteralSource(session, few, "an array", adjuster)
+            : new Source.Plain("an array", many()::open, adjuster, many()::discard);
+    return source.in(session);
   }
 
   private static Axis labelled(Axis positions, @Nullable Dataset<Row> labels) {
     if (labels == null) {
       return positions.as(Axis.Kind.INDICES);
     }
-    DataType type = new Columns(labels).id("id").type();
-    var ids = new Ids.Builder(type);
-    for (InternalRow row : labels.queryExecution().executedPlan().executeCollect()) {
-      ids.add(row.get(0, type));
-    }
-    return Axis.of(ids.build(), Axis.Kind.NAMES).inStoredOrder();
+    new Columns(labels).id("id");
+    return Axis.of(Ids.collect(labels), Axis.Kind.NAMES).inStoredOrder();
   }
 }

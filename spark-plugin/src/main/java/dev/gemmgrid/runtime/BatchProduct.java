@@ -1,17 +1,19 @@
 package dev.gemmgrid.runtime;
 
-import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.runtime.rank.Backend;
 import dev.gemmgrid.runtime.rank.TaskDevice;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.scalar.ScalarTree;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -33,13 +35,13 @@ public final class BatchProduct implements Serializable {
 
   private final double[] weights;
   private final double[] bias;
-  private final Activation activation;
+  private final ScalarFunction activation;
   private final TaskDevice device;
   private final Map<Backend, LongAccumulator> rowCounts = new EnumMap<>(Backend.class);
 
   /** On the driver, with the weights column by column, and a bias for each of those columns. */
   public BatchProduct(
-      SparkSession session, double[] weights, double[] bias, Activation activation) {
+      SparkSession session, double[] weights, double[] bias, ScalarFunction activation) {
     this.weights = weights;
     this.bias = bias;
     this.activation = activation;
@@ -83,7 +85,14 @@ public final class BatchProduct implements Serializable {
     View w = upload(recorder, WEIGHTS, cols, inner);
     View b = upload(recorder, BIAS, 1, cols);
     View y = new Buffer("result", ElementType.FP64).view(0, count, cols);
-    var epilogue = new Epilogue(1, List.of(), null, 0, b, activation, null);
+    var tree = new ScalarTree.Builder();
+    int sum = tree.call(ScalarFunction.ADD, Real.DOUBLE, tree.input(0), tree.input(1));
+    var epilogue =
+        new Op.Map(
+            Lane.MATH,
+            tree.build(List.of(tree.call(activation, Real.DOUBLE, sum))),
+            List.of(y, b),
+            List.of(y));
     recorder.add(new Op.Gemm(x, false, w, true, y, false, false, epilogue));
     recorder.add(new Op.Download(0, y, Indices.range(0, count), Indices.range(0, cols)));
     return recorder.program();

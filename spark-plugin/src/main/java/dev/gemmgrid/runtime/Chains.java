@@ -1,6 +1,8 @@
 package dev.gemmgrid.runtime;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -12,34 +14,38 @@ final class Chains {
   /** The user's order is kept unless another saves more than this share. */
   private static final double WORTHWHILE = 0.1;
 
-  private final ProductNode root;
-  private final Predicate<Node> mayDissolve;
+  private final Expression root;
+  private final Inventory inventory;
+  private final Predicate<Expression> mayDissolve;
   private final List<Expression> factors = new ArrayList<>();
   private double written;
 
-  private Chains(ProductNode root, Predicate<Node> mayDissolve) {
+  private Chains(Expression root, Inventory inventory, Predicate<Expression> mayDissolve) {
     this.root = root;
+    this.inventory = inventory;
     this.mayDissolve = mayDissolve;
   }
 
   /**
-   * The product itself, or another with the same result.
+   * The product's own work, or other work with the same result.
    *
    * @param mayDissolve whether nothing else needs an inner product
    */
-  static ProductNode cheapest(ProductNode product, Predicate<Node> mayDissolve) {
-    return new Chains(product, mayDissolve).cheapest();
+  static Resolved cheapest(
+      Expression product, Inventory inventory, Predicate<Expression> mayDissolve) {
+    Resolved other = inventory.resolved(new Chains(product, inventory, mayDissolve).cheapest());
+    return new Resolved(product.schema(), other.work(), other.options(), other.padding());
   }
 
-  private ProductNode cheapest() {
-    collect(root);
+  private Expression cheapest() {
+    collect();
     // Scales belong to particular operands, and a product of two floats would round a chain of
     // doubles.
     if (factors.size() < 3
         || factors.size() > LONGEST_CHAIN
-        || root.options.get(Settings.LEFT_SCALE).isPresent()
-        || root.options.get(Settings.RIGHT_SCALE).isPresent()
-        || factors.stream().map(factor -> factor.frame().type()).distinct().count() > 1) {
+        || root.options().get(Settings.LEFT_SCALE).isPresent()
+        || root.options().get(Settings.RIGHT_SCALE).isPresent()
+        || factors.stream().map(factor -> factor.schema().type()).distinct().count() > 1) {
       return root;
     }
     int count = factors.size();
@@ -61,34 +67,40 @@ final class Chains {
     if (cost[0][count - 1] >= (1 - WORTHWHILE) * written) {
       return root;
     }
-    var other = (ProductNode) bracket(split, 0, count - 1).node();
+    Expression other = bracket(split, 0, count - 1);
+    Frame schema = inventory.resolved(other).schema();
     boolean sameCells =
-        other.frame().storedRows() == root.frame().storedRows()
-            && other.frame().storedCols() == root.frame().storedCols();
+        schema.storedRows() == root.schema().storedRows()
+            && schema.storedCols() == root.schema().storedCols();
     return sameCells ? other : root;
   }
 
-  private void collect(ProductNode product) {
-    Expression left = product.operands.get(0);
-    written += flops(left, left, product.operands.get(1));
-    for (Expression operand : product.operands) {
-      if (operand.isPlain()
-          && operand.node() instanceof ProductNode inner
-          && mayDissolve.test(inner)
-          && inner.options.multipliesLike(root.options)
-          && factors.size() <= LONGEST_CHAIN) {
-        collect(inner);
+  /** From left to right. It stops once the chain is known to be too long. */
+  private void collect() {
+    Deque<Expression> open = new ArrayDeque<>(List.of(root));
+    while (!open.isEmpty()) {
+      Expression next = open.pop();
+      boolean dissolves =
+          next.operator() instanceof MatMul
+              && factors.size() + open.size() <= LONGEST_CHAIN
+              && (next.equals(root)
+                  || (mayDissolve.test(next) && next.options().multipliesLike(root.options())));
+      if (dissolves) {
+        Expression left = next.inputs().get(0);
+        written += flops(left, left, next.inputs().get(1));
+        open.push(next.inputs().get(1));
+        open.push(left);
       } else {
-        factors.add(operand);
+        factors.add(next);
       }
     }
   }
 
   /** Of the product with the rows of {@code first}, summed over the columns of {@code middle}. */
   private static double flops(Expression first, Expression middle, Expression last) {
-    return (double) first.frame().rows().labels().size()
-        * middle.frame().cols().labels().size()
-        * last.frame().cols().labels().size();
+    return (double) first.schema().rows().labels().size()
+        * middle.schema().cols().labels().size()
+        * last.schema().cols().labels().size();
   }
 
   private Expression bracket(int[][] split, int first, int last) {
@@ -96,8 +108,7 @@ final class Chains {
       return factors.get(first);
     }
     int middle = split[first][last];
-    return new Expression(
-        new ProductNode(
-            bracket(split, first, middle), bracket(split, middle + 1, last), root.options));
+    return MatMul.of(bracket(split, first, middle), bracket(split, middle + 1, last))
+        .withOptions(root.options());
   }
 }

@@ -1,17 +1,22 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.algorithm.Arithmetic;
+import dev.gemmgrid.algorithm.BestRows;
+import dev.gemmgrid.algorithm.Factor;
+import dev.gemmgrid.algorithm.Finish;
 import dev.gemmgrid.algorithm.Formula;
 import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.MatrixProduct;
+import dev.gemmgrid.algorithm.Merger;
+import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.algorithm.Operand;
 import dev.gemmgrid.algorithm.Operation;
+import dev.gemmgrid.algorithm.Pass;
 import dev.gemmgrid.algorithm.Precision;
-import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.runtime.CellwiseNode.Term;
 import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.scalar.ScalarTree;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,268 +24,205 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a graph into operations, each a product or an operand with as much fused as will go. */
+/** Turns drafts into operations: it numbers their matrices, and says where each is kept. */
 final class Compiler {
   /** An operation, and the options that it is planned with. */
   record Step(Operation operation, Options options) {}
 
-  /** An operation that can still take more of a formula. */
-  private record Draft(
-      Operand a, @Nullable Operand b, Arithmetic arithmetic, Formula formula, Options options) {
-    Draft with(Formula longer) {
-      return new Draft(a, b, arithmetic, longer, options);
-    }
-  }
-
   final List<Step> steps = new ArrayList<>();
 
-  /** The node behind each of the job's matrices, by id. A node that is loaded first has two. */
-  final List<Node> nodes = new ArrayList<>();
+  /** The expression behind each of the job's matrices, by id. One that is loaded first has two. */
+  final List<Expression> expressions = new ArrayList<>();
 
   /** The ids of the inputs, and what errors call them. */
   final Map<Integer, String> inputs = new LinkedHashMap<>();
 
   private final Graph graph;
+  private final Inventory inventory;
   private final List<Seat> seats;
   private final boolean keeps;
-  private final Map<Node, Matrix> matrices = new HashMap<>();
+  private final Map<Expression, Integer> readers = new HashMap<>();
+  private final Map<Expression, Matrix> matrices = new HashMap<>();
 
   /**
-   * Compiles a graph for some seats.
+   * Compiles a graph's drafts for some seats.
    *
    * @param keeps whether there is room to keep persisted matrices, and inputs that are used again
    */
-  Compiler(Graph graph, List<Seat> seats, boolean keeps) {
+  Compiler(Graph graph, List<Draft> drafts, Inventory inventory, List<Seat> seats, boolean keeps) {
     this.graph = graph;
+    this.inventory = inventory;
     this.seats = seats;
     this.keeps = keeps;
-    // Users before what they use, so that a pre-activation comes out of its activation's step.
-    graph.roots.stream()
-        .sorted(Comparator.comparingLong((Node root) -> root.number).reversed())
-        .forEach(root -> matrix(root, "the matrix"));
+    // X'X reads X once as it is, so it is steps that count.
+    drafts.forEach(
+        draft ->
+            draft
+                .reads()
+                .map(Reference::owner)
+                .distinct()
+                .forEach(read -> readers.merge(read, 1, Integer::sum)));
+    drafts.forEach(draft -> steps.add(new Step(operation(draft), draft.options())));
+    graph.roots.forEach(root -> matrix(root, Reference.ONLY));
   }
 
-  private Matrix matrix(Node node, String name) {
-    if (!matrices.containsKey(node)) {
-      OperationNode member = graph.member(node);
-      if (member == null) {
-        addInput(node, name);
-      } else {
-        addOperation(node, member);
-      }
+  private Operation operation(Draft draft) {
+    Expression result = draft.results().get(0);
+    Map<Expression, Matrix> computed = new HashMap<>();
+    if (draft.work() instanceof Work.Product product) {
+      return product(draft, product, computed);
+    } else if (draft.work() instanceof Work.Searched search) {
+      Factor queries = factor(draft, search.queries(), null, computed);
+      Factor corpus = factor(draft, search.corpus(), null, computed);
+      return new BestRows(
+          queries, corpus, search.precision(), search.ranking(), result(result, ElementType.FP64));
+    } else if (draft.work() instanceof Work.Merged merged) {
+      return new Merger(operand(merged.parts()), merged.tally(), result(result, ElementType.FP64));
     }
-    return Objects.requireNonNull(matrices.get(node));
-  }
-
-  private void addInput(Node node, String name) {
-    Persistence persistence = keeps ? node.persistence() : null;
-    boolean laidOut = persistence != null && persistence.holdersOn(seats) != null;
-    Matrix input = register(node, node.frame().type(), true, laidOut);
-    inputs.put(input.id(), name);
-    // X'X reads X once as it is, so two uses are not yet a reason.
-    boolean usedAgain = graph.uses(node) > 2 || (graph.uses(node) == 2 && !graph.isSquared(node));
-    if (keeps && !laidOut && (persistence != null || usedAgain)) {
-      var load =
-          new Operation(
-              Operand.whole(input, false, name),
-              null,
-              Arithmetic.of(Precision.of(input.type())),
-              Formula.IDENTITY,
-              register(node, input.type(), false, true),
-              null);
-      steps.add(new Step(load, new Options(node.session)));
+    Formula formula = formula(Objects.requireNonNull(draft.fused()));
+    if (draft.work() instanceof Work.Tallied tallied) {
+      return new Pass(tallied.rows(), tallied.cols(), finish(draft, formula, ElementType.FP64));
     }
+    Frame schema = result.schema();
+    return new Pass(
+        schema.storedRows(), schema.storedCols(), finish(draft, formula, formula.outputType(0)));
   }
 
-  private void addOperation(Node node, OperationNode member) {
-    if (member instanceof SearchNode search) {
-      addSearch(search);
-      return;
-    }
-    Node second = null;
-    Draft draft;
-    if (member instanceof CellwiseNode cellwise && yieldsItsInput(cellwise)) {
-      second = cellwise.terms().main().reference().node();
-      draft = draft(Objects.requireNonNull(graph.member(second)));
-      if (draft.formula.isLinear()) {
-        draft = draft.with(draft.formula.then(cellwise.activation, null));
-      } else {
-        emit(second, draft, null);
-        second = null;
-        draft = draft(member);
-      }
-    } else {
-      draft = draft(member);
-    }
-    emit(node, draft, second);
-  }
-
-  private void addSearch(SearchNode node) {
-    var operation =
-        new Operation(
-            operand(node.queries),
-            operand(node.corpus),
-            Arithmetic.of(Precision.of(node.operandType())),
-            Formula.IDENTITY,
-            result(node, ElementType.FP64, 0),
-            null,
-            node.ranking);
-    steps.add(new Step(operation, node.options));
-  }
-
-  /** Whether it is a forward activation whose input is wanted for more than that. */
-  private boolean yieldsItsInput(CellwiseNode node) {
-    Reference input = node.terms().main().reference();
-    return node.activation != Activation.NONE
-        && !node.activation.isBackward()
-        && isOpen(input)
-        && !isPrivate(input.node());
-  }
-
-  private void emit(Node node, Draft draft, @Nullable Node preActivation) {
-    ElementType sums = draft.arithmetic.precision().sums();
-    Matrix second = preActivation == null ? null : result(preActivation, sums, 1);
-    var operation =
-        new Operation(
-            draft.a, draft.b, draft.arithmetic, draft.formula, result(node, sums, 0), second);
-    steps.add(new Step(operation, draft.options));
-  }
-
-  private Matrix result(Node node, ElementType sums, int usesServed) {
-    boolean root = graph.roots.contains(node);
-    ElementType type = node.frame().type();
-    // What never leaves the devices need be no wider than it was computed.
-    boolean narrower = !root && sums.bytes() < type.bytes();
-    boolean stays = graph.uses(node) > usesServed || (root && keeps && node.persistence() != null);
-    return register(node, narrower ? sums : type, root, stays);
-  }
-
-  private Matrix register(Node node, ElementType type, boolean onHost, boolean onDevices) {
-    Frame frame = node.frame();
-    var occupancy =
-        graph.member(node) == null && node.isStored() ? node.forRanks().occupancy() : null;
-    var matrix =
-        new Matrix(
-            nodes.size(),
-            type,
-            frame.storedRows(),
-            frame.storedCols(),
-            onHost,
-            onDevices,
-            occupancy,
-            null);
-    nodes.add(node);
-    matrices.put(node, matrix);
-    return matrix;
-  }
-
-  private Draft draft(OperationNode node) {
-    return node instanceof ProductNode product
-        ? draftProduct(product)
-        : draftCellwise((CellwiseNode) node);
-  }
-
-  private Draft draftProduct(ProductNode node) {
-    Arithmetic arithmetic = node.arithmetic();
-    Reference left = node.pairing().left();
-    Reference right = node.pairing().right();
-    Operand a = operand(left);
-    Operand b = operand(right);
+  private MatrixProduct product(
+      Draft draft, Work.Product product, Map<Expression, Matrix> computed) {
+    Arithmetic arithmetic = product.arithmetic();
+    Factor a = factor(draft, product.left(), product.leftPeak(), computed);
+    Factor b = factor(draft, product.right(), product.rightPeak(), computed);
     boolean scaled = arithmetic.precision().isScaled();
     // A scale is found from an operand's range, and zeros are skipped only against finite values.
-    return new Draft(
-        (scaled && arithmetic.leftScale() == null) || b.matrix().occupancy() != null
-            ? measured(left, a)
-            : a,
-        (scaled && arithmetic.rightScale() == null) || a.matrix().occupancy() != null
-            ? measured(right, b)
-            : b,
+    boolean measuresA =
+        (scaled && arithmetic.leftScale() == null) || b.operand().matrix().occupancy() != null;
+    boolean measuresB =
+        (scaled && arithmetic.rightScale() == null) || a.operand().matrix().occupancy() != null;
+    Formula formula = draft.fused() == null ? Formula.IDENTITY : formula(draft.fused());
+    return new MatrixProduct(
+        measuresA ? measured(product.left(), a) : a,
+        measuresB ? measured(product.right(), b) : b,
         arithmetic,
-        Formula.IDENTITY,
-        node.options);
+        finish(
+            draft,
+            formula,
+            draft.reduction() == null ? arithmetic.precision().sums() : ElementType.FP64));
   }
 
-  private Operand measured(Reference reference, Operand operand) {
-    Node node = reference.node();
-    return graph.member(node) == null && node.isStored()
-        ? reference.in(operand.matrix().with(node.magnitudes().range()))
-        : operand;
+  private Factor measured(Reference reference, Factor factor) {
+    Expression owner = reference.owner();
+    return inventory.isStored(owner) && factor.formula() == null
+        ? Factor.of(
+            operand(
+                reference, factor.operand().matrix().with(inventory.range(owner, graph.options()))))
+        : factor;
   }
 
-  private Draft draftCellwise(CellwiseNode node) {
-    CellwiseNode.Terms terms = node.terms();
-    boolean adds = node.activation == Activation.NONE && terms.other() != null;
-    Term main = adds ? unscaled(terms.main()) : terms.main();
-    Term other = adds ? unscaled(Objects.requireNonNull(terms.other())) : terms.other();
-    if (other != null
-        && adds
-        && !terms.broadcasts()
-        && !fuses(main.reference())
-        && fuses(other.reference())) {
-      Term first = main;
-      main = other;
-      other = first;
+  private Factor factor(
+      Draft draft,
+      Reference reference,
+      @Nullable Reference peak,
+      Map<Expression, Matrix> computed) {
+    Operand cell = peak == null ? null : operand(peak);
+    Fusion.Fused fused = draft.computed().get(reference.owner());
+    if (fused == null) {
+      return new Factor(operand(reference), null, cell);
     }
-    Draft draft = start(node, main.reference());
-    Formula formula = draft.formula.times(main.factor());
-    if (node.activation != Activation.NONE) {
-      return draft.with(
-          formula.then(node.activation, other == null ? null : operand(other.reference())));
-    } else if (other == null) {
-      return draft.with(formula);
+    Formula formula = formula(fused);
+    Matrix nowhere =
+        computed.computeIfAbsent(
+            reference.owner(),
+            owner -> number(owner, formula.outputType(0), false, formula.isOnDevices(), false));
+    return new Factor(operand(reference, nowhere), formula, cell);
+  }
+
+  private Formula formula(Fusion.Fused fused) {
+    List<Formula.Leaf> leaves = new ArrayList<>();
+    for (Fusion.Leaf leaf : fused.leaves()) {
+      Reference read = leaf.reference();
+      leaves.add(
+          new Formula.Leaf(
+              operand(read),
+              Formula.typeOf(leaf.type()),
+              read.meetsAllRows(),
+              read.meetsAllCols()));
     }
-    var term = new Formula.Term(other.factor(), operand(other.reference()));
-    return draft.with(terms.broadcasts() ? formula.withBias(term) : formula.withAddend(term));
+    return new Formula(fused.tree(), leaves);
   }
 
-  /** A term of a sum, with the multiples that only it uses taken into its factor. */
-  private Term unscaled(Term term) {
-    Reference outer = term.reference();
-    if (graph.member(outer.node()) instanceof CellwiseNode multiple
-        && multiple.isMultiple()
-        && isPrivate(outer.node())
-        && !outer.expression().frame().transposed()) {
-      Term inner = multiple.terms().main();
-      return unscaled(new Term(inner.reference().select(outer), inner.factor() * term.factor()));
-    }
-    return term;
+  private Finish finish(Draft draft, Formula formula, ElementType computed) {
+    return new Finish(
+        formula,
+        draft.reduction(),
+        draft.results().stream().map(result -> result(result, computed)).toList());
   }
 
-  /** The main operand's own draft, if the node fits on its end, and otherwise a new one. */
-  private Draft start(CellwiseNode node, Reference main) {
-    Precision own = Precision.of(node.operandType());
-    if (fuses(main)) {
-      Draft inner = draft(Objects.requireNonNull(graph.member(main.node())));
-      boolean adds = node.activation == Activation.NONE && node.terms().other() != null;
-      boolean taken =
-          (node.terms().broadcasts() ? inner.formula.bias() : inner.formula.addend()) != null;
-      boolean lowered = inner.b != null && inner.options.get(Settings.PRECISION).isPresent();
-      boolean wideEnough =
-          lowered || inner.arithmetic.precision().sums().bytes() >= own.sums().bytes();
-      if (inner.formula.isLinear() && !(adds && taken) && wideEnough) {
-        return inner;
-      }
-      emit(main.node(), inner, null);
-    }
-    return new Draft(operand(main), null, Arithmetic.of(own), Formula.IDENTITY, node.options);
-  }
-
-  private boolean fuses(Reference reference) {
-    return isOpen(reference) && isPrivate(reference.node());
-  }
-
-  /** Whether it is a result of this job that has no step yet, and is taken as it comes. */
-  private boolean isOpen(Reference reference) {
-    return graph.member(reference.node()) != null
-        && !matrices.containsKey(reference.node())
-        && reference.isAsStored();
-  }
-
-  private boolean isPrivate(Node node) {
-    return graph.uses(node) == 1 && !graph.roots.contains(node);
+  private Matrix result(Expression matrix, ElementType computed) {
+    boolean root = graph.roots.contains(matrix);
+    ElementType type = matrix.schema().type();
+    // What never leaves the devices need be no wider than it was computed.
+    boolean narrower = !root && computed.bytes() < type.bytes();
+    boolean stays = readers.containsKey(matrix) || (root && keeps && inventory.isPersisted(matrix));
+    return register(matrix, narrower ? computed : type, root, stays, false);
   }
 
   private Operand operand(Reference reference) {
-    return reference.in(matrix(reference.node(), reference.name()));
+    return operand(reference, matrix(reference.owner(), reference.name()));
+  }
+
+  private static Operand operand(Reference reference, Matrix matrix) {
+    return reference.transposed()
+        ? new Operand(matrix, reference.across(), reference.down(), true, reference.name())
+        : new Operand(matrix, reference.down(), reference.across(), false, reference.name());
+  }
+
+  /** An earlier step's result, or else an input, which a step loads first if it is to stay. */
+  private Matrix matrix(Expression matrix, String name) {
+    Matrix known = matrices.get(matrix);
+    if (known != null) {
+      return known;
+    }
+    boolean persisted = keeps && inventory.isPersisted(matrix);
+    boolean laidOut = persisted && inventory.isLaidOut(matrix, seats);
+    boolean isLiteral = inventory.isLiteral(matrix);
+    ElementType type = matrix.schema().type();
+    Matrix input = register(matrix, type, true, laidOut, isLiteral);
+    inputs.put(input.id(), name);
+    boolean usedAgain = readers.getOrDefault(matrix, 0) > 1 && !isLiteral;
+    if (!keeps || laidOut || !(persisted || usedAgain)) {
+      return input;
+    }
+    Matrix loaded = register(matrix, type, false, true, false);
+    var whole =
+        new Formula.Leaf(
+            Operand.whole(input, false, name), Precision.of(type).sums(), false, false);
+    var copy = new Finish(new Formula(ScalarTree.IDENTITY, List.of(whole)), null, List.of(loaded));
+    steps.add(new Step(new Pass(input.rows(), input.cols(), copy), new Options(matrix.session())));
+    return loaded;
+  }
+
+  private Matrix register(
+      Expression matrix, ElementType type, boolean onHost, boolean onDevices, boolean isLiteral) {
+    Matrix numbered = number(matrix, type, onHost, onDevices, isLiteral);
+    matrices.put(matrix, numbered);
+    return numbered;
+  }
+
+  private Matrix number(
+      Expression matrix, ElementType type, boolean onHost, boolean onDevices, boolean isLiteral) {
+    Frame schema = matrix.schema();
+    Occupancy occupancy = graph.member(matrix) == null ? inventory.occupancy(matrix) : null;
+    expressions.add(matrix);
+    return new Matrix(
+        expressions.size() - 1,
+        type,
+        schema.storedRows(),
+        schema.storedCols(),
+        onHost,
+        onDevices,
+        isLiteral,
+        occupancy,
+        null);
   }
 }

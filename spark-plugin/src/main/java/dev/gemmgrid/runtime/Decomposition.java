@@ -1,17 +1,11 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.axis.Axis;
-import dev.gemmgrid.runtime.pack.GeneratedSources;
-import dev.gemmgrid.runtime.pack.PackInput;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.commons.math3.linear.BlockRealMatrix;
 import org.apache.commons.math3.linear.RealMatrix;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 
 /**
  * A matrix's leading singular values and right vectors, from the eigenvectors of X'X. The devices
@@ -40,9 +34,9 @@ public final class Decomposition implements AutoCloseable {
   /** Computes it. */
   public Decomposition(Expression matrix, int count) {
     this.matrix = matrix;
-    this.lease = matrix.lease();
+    this.lease = new Lease(matrix);
     try {
-      Frame frame = matrix.frame();
+      Frame frame = Actions.schema(matrix);
       long most = Math.min(frame.rows().size(), frame.cols().size());
       if (count < 1 || count > most) {
         throw new GemmGridException(
@@ -69,7 +63,7 @@ public final class Decomposition implements AutoCloseable {
 
   /** XV. */
   public Expression scores() {
-    return matrix.multiply(rightVectors());
+    return MatMul.of(matrix, rightVectors());
   }
 
   /** U, with zeros for the values that cannot be told from zero. */
@@ -80,7 +74,7 @@ public final class Decomposition implements AutoCloseable {
       double factor = values[col] > RESOLUTION * values[0] ? 1 / values[col] : 0;
       scaled.setColumnVector(col, scaled.getColumnVector(col).mapMultiply(factor));
     }
-    return matrix.multiply(labelled(scaled));
+    return MatMul.of(matrix, labelled(scaled));
   }
 
   @Override
@@ -96,61 +90,39 @@ public final class Decomposition implements AutoCloseable {
       return Spectrum.of(collect(gram), count);
     }
     boolean gramIsCheaper =
-        size < matrix.frame().rows().size() && GRAM_COST * size / width < USUAL_ITERATIONS;
+        size < Actions.schema(matrix).rows().size() && GRAM_COST * size / width < USUAL_ITERATIONS;
     return gramIsCheaper
-        ? iterate(gram, gram::multiply, count)
+        ? iterate(gram, basis -> MatMul.of(gram, basis), count)
         : iterate(
             matrix,
-            basis -> matrix.transpose().multiply(Statistics.inDoubles(matrix.multiply(basis))),
+            basis -> MatMul.of(matrix.transpose(), Statistics.inDoubles(MatMul.of(matrix, basis))),
             count);
   }
 
   private Spectrum iterate(Expression resident, UnaryOperator<Expression> times, int count) {
-    boolean wasPersisted = resident.node().persistence() != null;
-    try (Lease unused = resident.lease()) {
-      Expression.persist(List.of(resident));
+    boolean wasPersisted = Actions.isPersisted(resident);
+    try (Lease unused = new Lease(resident)) {
+      Actions.persist(List.of(resident));
       return Spectrum.iterate(
           basis -> collect(Statistics.inDoubles(times.apply(labelled(basis)))),
           (int) cols.size(),
           count);
     } finally {
       if (!wasPersisted) {
-        resident.unpersist();
+        Actions.unpersist(resident);
       }
     }
   }
 
   private static RealMatrix collect(Expression result) {
-    try (Lease unused = result.lease()) {
+    try (Lease unused = new Lease(result)) {
       var output = new Output(result, /* keepsSlabs= */ false);
       return new BlockRealMatrix(output.toArrays(Long.MAX_VALUE, Long.MAX_VALUE));
     }
   }
 
   private Expression labelled(RealMatrix vectors) {
-    SparkSession session = matrix.session();
-    return new Expression(new SourceNode(session, new Vectors(session, vectors, cols)));
-  }
-
-  /** Vectors from the driver, in columns, under some row ids. */
-  private record Vectors(SparkSession session, RealMatrix cells, Axis rows) implements Source {
-    @Override
-    public PackInput open() {
-      UnsafeArrayData[] arrays =
-          Arrays.stream(cells.getData())
-              .map(UnsafeArrayData::fromPrimitiveArray)
-              .toArray(UnsafeArrayData[]::new);
-      return GeneratedSources.local(session.sparkContext(), arrays, ElementType.FP64);
-    }
-
-    @Override
-    public String description() {
-      return "singular vectors";
-    }
-
-    @Override
-    public Frame adjust(Frame packed) {
-      return new Frame(rows, packed.cols(), packed.type(), false, null);
-    }
+    return Sources.local(
+        matrix.session(), vectors.getData(), packed -> packed.withAxes(cols, packed.cols()));
   }
 }

@@ -1,203 +1,261 @@
 package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.algorithm.Holders;
 import dev.gemmgrid.algorithm.Matrix;
-import dev.gemmgrid.algorithm.Schedule;
-import dev.gemmgrid.program.Hints;
-import dev.gemmgrid.runtime.job.Job;
-import dev.gemmgrid.runtime.job.Uploaders;
+import dev.gemmgrid.algorithm.Merger;
+import dev.gemmgrid.algorithm.Occupancy;
+import dev.gemmgrid.algorithm.Operand;
+import dev.gemmgrid.algorithm.Operation;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.MemoryShortage;
 import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
-import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Failures;
-import dev.gemmgrid.runtime.store.Stored;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
 /** Computes matrices, and lays out those that are persisted, in as few jobs as it can. */
-final class Evaluation {
+final class Evaluation implements Inventory {
   /** How often a job is planned anew because an executor was lost or memory was short. */
   private static final int MOST_REPLANS = 4;
 
-  private final List<Node> roots;
+  /**
+   * Some matrices that one job should make.
+   *
+   * @param outer the options of the larger job that it is a part of
+   * @param lastNeeded the interim results that nothing after it needs
+   */
+  private record Goal(List<Expression> roots, Options outer, List<Lease> lastNeeded) {}
+
   private final Application application;
-  private final List<Lease> interim = new ArrayList<>();
+  private final Deque<Goal> goals = new ArrayDeque<>();
   private double budget = Double.MAX_VALUE;
   private @Nullable MemoryShortage lastShortage;
+  private int replans;
 
-  private final Options outer;
-
-  private Evaluation(List<Node> roots, Options outer) {
-    this.outer = outer;
-    this.roots = roots;
-    this.application = Application.of(roots.get(0).session.sparkContext());
+  private Evaluation(SparkSession session) {
+    this.application = Application.of(session.sparkContext());
   }
 
-  /** The roots' sources must be packed. */
-  static void compute(List<? extends Node> roots) {
-    compute(roots, new Options(roots.get(0).session));
+  /** The roots must be resolved. */
+  static void compute(List<Expression> matrices) {
+    compute(matrices, new Options(matrices.get(0).session()));
   }
 
-  private static void compute(List<? extends Node> roots, Options outer) {
-    List<Node> distinct = roots.stream().distinct().map(Node.class::cast).toList();
+  /** The plan of a matrix that is resolved, and not stored. */
+  static List<String> explain(Expression matrix) {
+    var evaluation = new Evaluation(matrix.session());
+    return evaluation
+        .plan(new Goal(List.of(matrix.owner()), new Options(matrix.session()), List.of()))
+        .explanation()
+        .lines();
+  }
+
+  private static void compute(List<Expression> matrices, Options outer) {
+    List<Expression> roots = matrices.stream().map(Expression::owner).distinct().toList();
     // Only the last is locked, since the others may have to wait for nodes that come after them.
-    Node last = Collections.max(distinct, Comparator.comparingLong(node -> node.number));
-    var evaluation = new Evaluation(distinct, outer);
+    Node last =
+        Collections.max(
+            roots.stream().map(Nodes::of).toList(), Comparator.comparingLong(node -> node.number));
+    var evaluation = new Evaluation(roots.get(0).session());
+    evaluation.goals.push(new Goal(roots, outer, List.of()));
     try {
-      Node.exclusively(List.of(last), evaluation::run);
+      Node.exclusively(List.of(last), evaluation::reachGoals);
     } finally {
-      evaluation.interim.forEach(Lease::close);
+      evaluation.goals.forEach(goal -> goal.lastNeeded.forEach(Lease::close));
     }
   }
 
-  private void run() {
-    for (Node root : roots) {
-      if (!root.isStored()) {
-        Frame frame = root.frame();
-        new Capacity(root.session, root instanceof ProductNode ? "The product" : "The result")
-            .require(frame.storedRows(), frame.storedCols(), frame.type());
+  private void reachGoals() {
+    for (Goal goal = goals.peek(); goal != null; goal = goals.peek()) {
+      Recovery.forgetStranded(goal.roots);
+      if (goal.roots.stream().allMatch(root -> isStored(root) && !isPersisted(root))
+          || attempt(goal)) {
+        goals.pop().lastNeeded.forEach(Lease::close);
+        replans = 0;
       }
     }
-    for (int replans = 0; ; replans++) {
-      Node.forgetStranded(roots);
-      if (roots.stream().allMatch(root -> root.isStored() && root.persistence() == null)) {
-        return;
-      }
-      Planning planning = planWithInputsStored();
-      try {
-        if (!planning.compiled.steps.isEmpty()) {
-          run(planning);
-        }
-        return;
-      } catch (Exception failure) { // Scala throws checked exceptions undeclared.
-        MemoryShortage shortage = ExceptionUtils.throwableOfType(failure, MemoryShortage.class);
-        if (Failures.isCancellation(failure)
-            || (shortage == null && !lostRanks(planning, failure))) {
-          throw failure;
-        } else if (replans == MOST_REPLANS) {
-          throw new GemmGridException(
-              shortage != null
-                  ? String.valueOf(shortage.getMessage())
-                  : "The job was planned %d times, and lacked an executor each time.%s"
-                      .formatted(MOST_REPLANS + 1, application.cluster().lossNote()),
-              failure);
-        }
-        if (shortage != null) {
-          lastShortage = shortage;
-          budget = shortage.nextBudget(planning.plannedBytes());
-        }
-      }
+  }
+
+  /** Runs a goal's job. If it cannot yet, or must be planned again, it says no. */
+  private boolean attempt(Goal goal) {
+    goal.roots.stream().filter(root -> !isStored(root)).forEach(this::requireRoom);
+    Planning planning = plan(goal);
+    if (postpone(planning)) {
+      return false;
     }
+    try {
+      if (!planning.compiled.steps.isEmpty()) {
+        Execution.run(planning, application);
+      }
+      return true;
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      MemoryShortage shortage = ExceptionUtils.throwableOfType(failure, MemoryShortage.class);
+      if (Failures.isCancellation(failure) || (shortage == null && !lostRanks(planning, failure))) {
+        throw failure;
+      } else if (replans++ == MOST_REPLANS) {
+        throw new GemmGridException(
+            shortage != null
+                ? String.valueOf(shortage.getMessage())
+                : "The job was planned %d times, and lacked an executor each time.%s"
+                    .formatted(MOST_REPLANS + 1, application.cluster().lossNote()),
+            failure);
+      }
+      if (shortage != null) {
+        lastShortage = shortage;
+        budget = shortage.nextBudget(planning.plannedBytes());
+      }
+      return false;
+    }
+  }
+
+  private void requireRoom(Expression root) {
+    Frame schema = root.schema();
+    new Capacity(
+            root.session(),
+            resolved(root).work() instanceof Work.Product ? "The product" : "The result")
+        .require(schema.storedRows(), schema.storedCols(), schema.type());
   }
 
   private boolean lostRanks(Planning planning, Exception failure) {
     return RankStage.lackedRanks(failure)
-        || application.cluster().hasLostAny(planning.lineup().seats());
+        || application.cluster().hasLostAny(planning.lineup.seats());
   }
 
-  /** What the plan leaves to jobs of their own is computed first, and may then change the plan. */
-  private Planning planWithInputsStored() {
-    while (true) {
-      Planning planning = plan();
-      List<Node> missing =
-          planning.compiled.inputs.keySet().stream()
-              .map(planning.compiled.nodes::get)
-              .filter(node -> !node.isStored())
-              .toList();
-      if (missing.isEmpty()) {
-        return planning;
-      }
-      missing.forEach(node -> interim.add(new Lease(node)));
-      missing.forEach(node -> store(node, planning.graph.options()));
-    }
-  }
-
-  private Planning plan() {
+  private Planning plan(Goal goal) {
     try {
-      return Planning.of(roots, outer, budget);
+      var planning = new Planning(goal.roots, this, goal.outer, budget);
+      if (!planning.isSplit) {
+        planning.schedule();
+      }
+      return planning;
     } catch (GemmGridException refusal) {
       throw lastShortage == null ? refusal : lastShortage.explain(refusal);
     }
   }
 
-  private static void store(Node node, Options outer) {
-    if (node instanceof PreparedNode prepared) {
-      store(prepared.input(), outer);
-      prepared.stored();
-    } else if (!node.isStored()) {
-      compute(List.of(node), outer);
-    }
-  }
-
-  private void run(Planning planning) {
-    Options options = planning.graph.options();
-    Schedule schedule = planning.schedule();
-    application.notices().before(planning.lineup(), schedule.needsBarrier());
-    List<Node> nodes = planning.compiled.nodes;
-    Map<Integer, Persistence> persisted = persisted(schedule, nodes);
-    Map<Integer, Blocks> markers = new HashMap<>();
-    persisted.forEach((id, persistence) -> markers.put(id, persistence.marker));
-    int sms = options.get(Settings.NCCL_SMS).orElse(0L).intValue();
-    var job =
-        new Job(
-            schedule,
-            inputs(planning, persisted),
-            markers,
-            new Job.Memory(planning.memoryLimit, planning.plannedBytes()),
-            new Hints(
-                schedule.ranks() > 1 ? sms : 0,
-                options.get(Settings.REGISTER_BUFFERS),
-                options.get(Settings.CUDA_GRAPHS)),
-            options.get(Settings.SLAB_BYTES));
-    var terms =
-        new RankStage.Terms(
-            schedule.needsBarrier(),
-            options.get(Settings.SHARE_GPU),
-            options.get(Settings.TIMEOUT),
-            sms);
-    Job.Outcome outcome = job.run(application, planning.lineup(), terms);
-    persisted.forEach(
-        (id, persistence) ->
-            persistence.update(id, nodes.get(id).frame().storedRows(), outcome.ranks()));
-    var run = new Expression.Run(planning, outcome.ranks());
-    outcome
-        .results()
-        .forEach((id, stored) -> ((OperationNode) nodes.get(id)).complete(stored, run));
-  }
-
-  private static Map<Integer, Persistence> persisted(Schedule schedule, List<Node> nodes) {
-    Map<Integer, Persistence> persisted = new HashMap<>();
-    for (Matrix matrix : schedule.matrices()) {
-      Node node = nodes.get(matrix.id());
-      Persistence persistence = node.persistence();
-      if (matrix.onDevices() && persistence != null && matrix.type() == node.frame().type()) {
-        persisted.put(matrix.id(), persistence);
+  /** Puts first the goals that a plan leaves to jobs of their own. Says whether there are any. */
+  private boolean postpone(Planning planning) {
+    Compiler compiled = planning.compiled;
+    Function<Stream<Matrix>, List<Expression>> behind =
+        matrices -> matrices.map(matrix -> compiled.expressions.get(matrix.id())).toList();
+    List<List<Expression>> earlier = new ArrayList<>();
+    Map<Expression, Integer> lastReaders = new HashMap<>();
+    compiled.inputs.keySet().stream()
+        .map(compiled.expressions::get)
+        .filter(input -> !isStored(input))
+        .forEach(input -> earlier.add(List.of(input)));
+    int steps = planning.isSplit ? compiled.steps.size() : 0;
+    for (int step = 0; step < steps; step++) {
+      Operation operation = compiled.steps.get(step).operation();
+      behind
+          .apply(operation.operands().map(Operand::matrix))
+          .forEach(read -> lastReaders.put(read, earlier.size()));
+      List<Expression> results = behind.apply(operation.results().stream());
+      if (operation instanceof Merger) {
+        rewrite(results.get(0), Objects.requireNonNull(planning.graph.member(results.get(0))));
+      }
+      if (step < steps - 1) {
+        earlier.add(results);
       }
     }
-    return persisted;
+    if (earlier.isEmpty()) {
+      return false;
+    }
+    Goal last = goals.pop();
+    List<Goal> all = new ArrayList<>();
+    earlier.forEach(roots -> all.add(new Goal(roots, planning.graph.options(), new ArrayList<>())));
+    all.add(new Goal(last.roots, last.outer, new ArrayList<>(last.lastNeeded)));
+    earlier.stream()
+        .flatMap(List::stream)
+        .forEach(
+            interim ->
+                all.get(lastReaders.getOrDefault(interim, earlier.size()))
+                    .lastNeeded
+                    .add(new Lease(interim)));
+    Collections.reverse(all);
+    all.forEach(goals::push);
+    return true;
   }
 
-  private static Map<Integer, Job.Input> inputs(
-      Planning planning, Map<Integer, Persistence> persisted) {
-    List<Seat> seats = planning.lineup().seats();
-    Map<Integer, Job.Input> inputs = new HashMap<>();
-    planning.compiled.inputs.forEach(
-        (id, name) -> {
-          Stored stored = planning.compiled.nodes.get(id).forRanks();
-          Persistence persistence = persisted.get(id);
-          Holders laidOut = persistence == null ? null : persistence.holdersOn(seats);
-          Holders holders = laidOut != null ? laidOut : Uploaders.of(stored.shards(), seats);
-          inputs.put(id, new Job.Input(stored.store(), name, holders, laidOut == null));
-        });
-    return inputs;
+  @Override
+  public boolean isStored(Expression matrix) {
+    return Nodes.of(matrix).isStored();
+  }
+
+  @Override
+  public Resolved resolved(Expression matrix) {
+    Resolver.schema(matrix);
+    return ((OperationNode) Nodes.of(matrix)).resolved();
+  }
+
+  @Override
+  public void rewrite(Expression matrix, Resolved other) {
+    ((OperationNode) Nodes.of(matrix)).rewrite(other);
+  }
+
+  @Override
+  public boolean isRewritten(Expression matrix) {
+    return ((OperationNode) Nodes.of(matrix)).isRewritten();
+  }
+
+  @Override
+  public boolean isPersisted(Expression matrix) {
+    return Nodes.of(matrix).persistence() != null;
+  }
+
+  @Override
+  public boolean isLaidOut(Expression matrix, List<Seat> seats) {
+    Persistence persistence = Nodes.of(matrix).persistence();
+    return persistence != null && persistence.holdersOn(seats) != null;
+  }
+
+  @Override
+  public boolean isLiteral(Expression matrix) {
+    return Nodes.of(matrix).literal() != null;
+  }
+
+  @Override
+  public @Nullable Occupancy occupancy(Expression matrix) {
+    return isStored(matrix) && !isLiteral(matrix) ? Nodes.of(matrix).forRanks().occupancy() : null;
+  }
+
+  @Override
+  public Matrix.Range range(Expression matrix, Options options) {
+    Node node = Nodes.of(matrix);
+    Matrix.Range known = node.range;
+    if (known == null) {
+      Expression measures = Reductions.range(matrix);
+      try (Lease unused = new Lease(measures)) {
+        Resolver.schema(measures);
+        compute(List.of(measures), options);
+        double[] cells = Objects.requireNonNull(Nodes.of(measures).literal()).doubles();
+        known = new Matrix.Range(cells[0], cells[1] == 0);
+      }
+      node.range = known;
+    }
+    return known;
+  }
+
+  @Override
+  public Supplier<String> origin(Expression matrix) {
+    if (Nodes.of(matrix) instanceof SourceNode source) {
+      return source::description;
+    }
+    String origin = isStored(matrix) ? "an earlier result" : "the result of a job of its own";
+    return () -> origin;
   }
 }

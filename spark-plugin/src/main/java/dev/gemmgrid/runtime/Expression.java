@@ -2,66 +2,97 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.program.Activation;
-import dev.gemmgrid.runtime.job.RankStats;
-import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.store.Stored;
-import java.util.LinkedHashMap;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.axis.Axis;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** A lazy matrix: what an operation makes, perhaps transposed, perhaps with a declared shape. */
+/**
+ * A lazy matrix: an operator, its inputs and its options. It is immutable, and equal only to
+ * itself. Its schema, and all that has been computed of it, are worked out by others and only
+ * remembered here.
+ */
 public final class Expression {
-  /** In terms of the node's own rows and columns. */
+  /** A number, which meets every cell and takes the type of what it meets. */
+  record Number(double value) implements Operator {}
+
+  /** In terms of the owner's rows and columns. */
   private record Shape(long rows, long cols) {}
 
-  /** What ran in a job. */
-  public record Run(Planning planning, List<RankStats> ranks) {}
+  /** The cells of another expression, seen another way. */
+  private record View(boolean transposed, @Nullable Shape declared) implements Operator {}
 
-  private final Node node;
-  private final boolean transposed;
-  private final @Nullable Shape declared;
-  private volatile @Nullable Frame frame;
+  private static final View AS_IT_IS = new View(false, null);
 
-  Expression(Node node) {
-    this(node, false, null);
+  private final Operator operator;
+  private final List<Expression> inputs;
+  private final Options options;
+  private volatile @Nullable Frame schema;
+  private final AtomicReference<@Nullable Object> state = new AtomicReference<>();
+
+  Expression(Operator operator, List<Expression> inputs, Options options) {
+    inputs.forEach(input -> requireOneApplication(options.session(), input));
+    this.operator = operator;
+    this.inputs = List.copyOf(inputs);
+    this.options = options;
   }
 
-  private Expression(Node node, boolean transposed, @Nullable Shape declared) {
-    this.node = node;
-    this.transposed = transposed;
-    this.declared = declared;
+  static void requireOneApplication(SparkSession session, Expression other) {
+    if (other.session().sparkContext() != session.sparkContext()) {
+      throw new GemmGridException("The operands belong to different Spark applications.");
+    }
   }
 
-  Node node() {
-    return node;
+  /** An operator on some inputs, in the first one's session. */
+  static Expression of(Operator operator, Expression... inputs) {
+    return new Expression(operator, List.of(inputs), new Options(inputs[0].session()));
   }
 
-  /** Whether it is its node's matrix as it is. */
-  boolean isPlain() {
-    return !transposed && declared == null;
+  /** A number, to stand beside this matrix in an operation. */
+  public Expression number(double value) {
+    var number = new Expression(new Number(value), List.of(), new Options(session()));
+    number.remember(new Frame(Axis.positions(1), Axis.positions(1), ElementType.FP32, false, null));
+    return number;
+  }
+
+  Operator operator() {
+    return operator;
+  }
+
+  List<Expression> inputs() {
+    return inputs;
+  }
+
+  Options options() {
+    return options;
   }
 
   public SparkSession session() {
-    return node.session;
+    return options.session();
   }
 
-  public Lease lease() {
-    return new Lease(node);
+  boolean isNumber() {
+    return operator instanceof Number;
+  }
+
+  /** The expression whose cells these are: itself, unless it is transposed or has a shape. */
+  Expression owner() {
+    return operator instanceof View ? inputs.get(0) : this;
   }
 
   public Expression transpose() {
-    return new Expression(node, !transposed, declared);
+    return seeing(owner(), new View(!view().transposed, view().declared));
   }
 
   public Expression withShape(long rows, long cols) {
     requireShape(rows, cols);
-    return new Expression(
-        node,
-        transposed,
-        transposed ? new Shape(/* rows= */ cols, /* cols= */ rows) : new Shape(rows, cols));
+    boolean transposed = view().transposed;
+    Shape own = transposed ? new Shape(/* rows= */ cols, /* cols= */ rows) : new Shape(rows, cols);
+    return seeing(owner(), new View(transposed, own));
   }
 
   static void requireShape(long rows, long cols) {
@@ -70,114 +101,58 @@ public final class Expression {
     }
   }
 
+  /** The same view of another owner. */
+  Expression withOwner(Expression other) {
+    return seeing(other, view());
+  }
+
+  /** With an option for the operation that owns its cells. */
   public Expression withOption(String key, String value) {
-    return new Expression(node.withOption(key, value), transposed, declared);
-  }
-
-  public Expression multiply(Expression right) {
-    return new Expression(new ProductNode(this, sameApplication(right), new Options(session())));
-  }
-
-  public Expression scale(double factor) {
-    return cellwise(List.of(this), List.of(factor), Activation.NONE);
-  }
-
-  /** This plus a multiple of another. */
-  public Expression add(double factor, Expression other) {
-    return cellwise(List.of(this, sameApplication(other)), List.of(1.0, factor), Activation.NONE);
-  }
-
-  public Expression activate(Activation forward) {
-    return cellwise(List.of(this), List.of(1.0), forward);
-  }
-
-  public Expression activate(Activation backward, Expression preActivation) {
-    return cellwise(List.of(this, sameApplication(preActivation)), List.of(1.0, 1.0), backward);
-  }
-
-  /** One row. Whatever the session's precision, nothing is rounded before it is summed. */
-  public Expression columnSums() {
-    Options exact =
-        new Options(session()).with(Settings.PRECISION, "auto").with(Settings.REDUCE_TYPE, "auto");
-    return new Expression(new ProductNode(new Expression(new OnesNode(this)), this, exact));
-  }
-
-  private Expression cellwise(
-      List<Expression> operands, List<Double> factors, Activation activation) {
-    return new Expression(new CellwiseNode(operands, factors, activation, new Options(session())));
-  }
-
-  Expression sameApplication(Expression other) {
-    if (session().sparkContext() != other.session().sparkContext()) {
-      throw new GemmGridException("The operands belong to different Spark applications.");
+    Expression owner = owner();
+    if (owner.operator instanceof Operator.WithOwnOptions own) {
+      return withOwner(new Expression(own.withOption(key, value), owner.inputs, owner.options));
     }
-    return other;
+    return withOptions(
+        owner.options.with(key, value, owner.operator.title(), owner.operator.options()));
   }
 
-  /** Computes them together, and lays them out on the devices. */
-  public static void persist(List<Expression> matrices) {
-    matrices.forEach(matrix -> matrices.get(0).sameApplication(matrix).frame());
-    List<Node> nodes = matrices.stream().map(Expression::node).toList();
-    nodes.forEach(Node::persist);
-    Evaluation.compute(nodes);
+  Expression withOptions(Options others) {
+    return withOwner(new Expression(owner().operator, owner().inputs, others));
   }
 
-  public void unpersist() {
-    node.unpersist();
+  boolean hasSchema() {
+    return owner().schema != null;
   }
 
-  /** The Frobenius norm. */
-  public double norm() {
-    stored();
-    return node.magnitudes().norm();
-  }
-
-  /** Packs the sources of several matrices side by side. Errors call each by its name. */
-  static void packAll(List<Expression> matrices, List<String> names) {
-    Map<Node, String> sources = new LinkedHashMap<>();
-    for (int number = 0; number < matrices.size(); number++) {
-      matrices.get(number).node.collectSources(names.get(number), sources);
-    }
-    SourceNode.packAll(sources);
-  }
-
-  /** Packs the sources, once. It never multiplies. */
-  public Frame frame() {
-    Frame known = frame;
+  /** Once that of its owner is known. */
+  Frame schema() {
+    Frame known = schema;
     if (known == null) {
-      packAll(List.of(this), List.of("the matrix"));
-      known =
-          declared == null ? node.frame() : node.frame().withShape(declared.rows, declared.cols);
-      known = transposed ? known.transpose() : known;
-      frame = known;
+      known = Objects.requireNonNull(owner().schema, "The expression has not been resolved");
+      Shape declared = view().declared;
+      known = declared == null ? known : known.withShape(declared.rows, declared.cols);
+      known = view().transposed ? known.transpose() : known;
+      schema = known;
     }
     return known;
   }
 
-  /** Computes, once. */
-  Stored stored() {
-    frame();
-    return node.stored();
+  void remember(Frame found) {
+    schema = found;
   }
 
-  public String explain() {
-    if (node instanceof OperationNode) {
-      frame();
-    }
-    return String.join("\n", node.explain());
+  /** What execution keeps for it, which is made at the first call. */
+  <T> T state(Class<T> type, Function<Expression, T> first) {
+    return type.cast(
+        Objects.requireNonNull(
+            state.updateAndGet(known -> known != null ? known : first.apply(this))));
   }
 
-  /** Computes, once. */
-  public Run run() {
-    if (!(node instanceof OperationNode operation)) {
-      throw new GemmGridException(
-          "Only a computed matrix has a report, and this one is " + explain() + ".");
-    }
-    frame();
-    return operation.run();
+  private View view() {
+    return operator instanceof View view ? view : AS_IT_IS;
   }
 
-  public long bootstraps() {
-    return Application.of(session().sparkContext()).bootstraps();
+  private static Expression seeing(Expression owner, View view) {
+    return view.equals(AS_IT_IS) ? owner : new Expression(view, List.of(owner), owner.options);
   }
 }

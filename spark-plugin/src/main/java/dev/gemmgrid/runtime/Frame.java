@@ -15,6 +15,15 @@ import org.jspecify.annotations.Nullable;
 public record Frame(
     Axis rows, Axis cols, ElementType type, boolean transposed, @Nullable Indices usedStoredCols) {
 
+  /** Of a result that is stored by its rows. */
+  static Frame of(Axis rows, Axis cols, ElementType type) {
+    return new Frame(rows, cols, type, false, null);
+  }
+
+  Frame withType(ElementType other) {
+    return new Frame(rows, cols, other, transposed, usedStoredCols);
+  }
+
   Frame transpose() {
     return new Frame(/* rows= */ cols, /* cols= */ rows, type, !transposed, usedStoredCols);
   }

@@ -1,36 +1,41 @@
 package dev.gemmgrid.runtime;
 
-import java.util.Comparator;
+import dev.gemmgrid.algorithm.Arithmetic;
+import dev.gemmgrid.runtime.axis.Axis;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The operations that one job computes for its roots, and who uses each. */
+/**
+ * The expressions that one job computes for its roots, each after its operands, and who uses each.
+ */
 final class Graph {
-  final List<Node> roots;
-  private final boolean whole;
-  private final Map<Node, Integer> uses = new HashMap<>();
-  private final Map<Node, OperationNode> members = new HashMap<>();
-  private final Set<Node> shared = new HashSet<>();
+  final List<Expression> roots;
+  private final Inventory inventory;
+  private final Map<Expression, Resolved> members = new HashMap<>();
+  private final Map<Expression, Integer> uses = new HashMap<>();
+  private final List<Expression> order = new ArrayList<>();
+  private final Map<Expression, Integer> places = new HashMap<>();
+  private final Set<Expression> shared = new HashSet<>();
   private Options options;
 
   /**
    * Takes in all that is not stored and agrees on the job's options.
    *
-   * @param whole false to leave out products that other products use, for jobs of their own
    * @param outer the options of a larger job that has been split
    */
-  Graph(List<Node> roots, boolean whole, Options outer) {
+  Graph(List<Expression> roots, Inventory inventory, Options outer) {
     this.roots = roots;
-    this.whole = whole;
-    this.options = new Options(roots.get(0).session);
-    Set<Node> seen = new HashSet<>();
-    roots.forEach(root -> findShared(root, seen));
-    roots.forEach(this::admit);
+    this.inventory = inventory;
+    this.options = new Options(roots.get(0).session());
+    findShared();
+    Walk.afterInputs(roots, this::admit, this::append);
     this.options = options.over(outer);
   }
 
@@ -39,70 +44,157 @@ final class Graph {
     return options;
   }
 
-  /** What computes a node in this job: itself, or its like with better brackets. */
-  @Nullable OperationNode member(Node node) {
-    return members.get(node);
+  /** What computes an expression in this job, or null if it is an input. */
+  @Nullable Resolved member(Expression matrix) {
+    return members.get(matrix);
+  }
+
+  @Nullable Work work(Expression matrix) {
+    Resolved member = members.get(matrix);
+    return member == null ? null : member.work();
+  }
+
+  List<Expression> order() {
+    return order;
+  }
+
+  /** Its place in {@link #order}; inputs come before all. */
+  int place(Expression matrix) {
+    return places.getOrDefault(matrix, -1);
+  }
+
+  /** How many operands of the job's operations it is. A root has one use more. */
+  int uses(Expression matrix) {
+    return uses.getOrDefault(matrix, 0) + (roots.contains(matrix) ? 1 : 0);
   }
 
   /** Where the job's operations fill gaps with zeros. */
   List<String> padding() {
-    return members.values().stream()
-        .sorted(Comparator.comparingLong(member -> member.number))
-        .flatMap(member -> member.padding().stream())
+    return order.stream()
+        .flatMap(matrix -> Objects.requireNonNull(member(matrix)).padding().stream())
+        .distinct()
         .toList();
   }
 
-  /** How many operands of the job's operations a node is. */
-  int uses(Node node) {
-    return uses.getOrDefault(node, 0);
-  }
-
-  /** Whether a node is both operands of one product, as in X'X. */
-  boolean isSquared(Node node) {
-    return members.values().stream()
-        .anyMatch(
-            member ->
-                !(member instanceof CellwiseNode)
-                    && member.operands.stream().allMatch(operand -> operand.node() == node));
-  }
-
-  private void findShared(Node node, Set<Node> seen) {
-    if (!seen.add(node)) {
-      shared.add(node);
-    } else if (!node.isStored() && node instanceof OperationNode operation) {
-      operation.operands.forEach(operand -> findShared(operand.node(), seen));
-    }
-  }
-
-  private void admit(Node node) {
-    if (node.isStored()
-        || members.containsKey(node)
-        || !(node instanceof OperationNode written)
-        || !join(written)) {
-      return;
-    }
-    OperationNode operation =
-        written instanceof ProductNode product
-            ? product.cheapest(
-                inner ->
-                    !inner.isStored()
-                        && !shared.contains(inner)
-                        && !roots.contains(inner)
-                        && join((OperationNode) inner))
-            : written;
-    members.put(node, operation);
-    for (Expression operand : operation.operands) {
-      uses.merge(operand.node(), 1, Integer::sum);
-      boolean mayFuse = operation instanceof CellwiseNode && !shared.contains(operand.node());
-      if (whole || (mayFuse && operand == operation.operands.get(0))) {
-        admit(operand.node());
+  /** Has each rank tally its own rows of a column, and adds the step that merges their parts. */
+  void shareReductions(int ranks) {
+    List<Expression> whole = List.copyOf(order);
+    order.clear();
+    for (Expression matrix : whole) {
+      Resolved member = Objects.requireNonNull(member(matrix));
+      if (ranks > 1
+          && member.work() instanceof Work.Tallied all
+          && !all.reduction().eachRow()
+          && all.parts() == 0) {
+        Frame schema = member.schema();
+        Frame stacked =
+            Frame.of(
+                Axis.positions(ranks * schema.storedRows()),
+                Axis.positions(schema.storedCols()),
+                schema.type());
+        var each = new Work.Tallied(all.reduction(), all.operands(), all.rows(), all.cols(), ranks);
+        Expression parts = Fixed.of(new Resolved(stacked, each, member.options(), List.of()));
+        members.put(parts, inventory.resolved(parts));
+        members.put(
+            matrix,
+            member.with(new Work.Merged(Reference.asStored(parts), all.reduction().tally())));
+        uses.put(parts, 1);
+        append(parts);
       }
+      append(matrix);
     }
   }
 
-  private boolean join(OperationNode operation) {
-    Options joined = options.joinedBy(operation.options);
+  /** The most ranks that the job may have, since it makes only so many parts. */
+  int mostRanks() {
+    return order.stream()
+        .map(this::work)
+        .mapToInt(
+            work ->
+                work instanceof Work.Tallied some && some.parts() > 0
+                    ? some.parts()
+                    : Integer.MAX_VALUE)
+        .min()
+        .orElse(Integer.MAX_VALUE);
+  }
+
+  private void findShared() {
+    Set<Expression> seen = new HashSet<>(roots);
+    shared.addAll(roots);
+    Walk.afterInputs(
+        roots,
+        matrix -> {
+          List<Expression> operands =
+              inventory.isStored(matrix) ? List.of() : owners(inventory.resolved(matrix));
+          operands.stream().filter(operand -> !seen.add(operand)).forEach(shared::add);
+          return operands;
+        },
+        matrix -> {});
+  }
+
+  /** Returns the operands of a new member. */
+  private List<Expression> admit(Expression matrix) {
+    if (inventory.isStored(matrix) || !join(matrix)) {
+      return List.of();
+    }
+    Resolved member = inventory.resolved(matrix);
+    if (member.work() instanceof Work.Product) {
+      member = withPeaks(bracketed(matrix));
+    }
+    members.put(matrix, member);
+    List<Expression> operands = owners(member);
+    operands.forEach(operand -> uses.merge(operand, 1, Integer::sum));
+    return operands;
+  }
+
+  private void append(Expression matrix) {
+    if (members.containsKey(matrix)) {
+      places.put(matrix, order.size());
+      order.add(matrix);
+    }
+  }
+
+  /** Settled once, since the parts of the new chain may get computed. */
+  private Resolved bracketed(Expression product) {
+    if (!inventory.isRewritten(product)) {
+      Predicate<Expression> mayDissolve =
+          inner -> !inventory.isStored(inner) && !shared.contains(inner) && join(inner);
+      inventory.rewrite(product, Chains.cheapest(product, inventory, mayDissolve));
+    }
+    return inventory.resolved(product);
+  }
+
+  private Resolved withPeaks(Resolved member) {
+    var product = (Work.Product) member.work();
+    Arithmetic arithmetic = product.arithmetic();
+    return !arithmetic.precision().isScaled()
+        ? member
+        : member.with(
+            new Work.Product(
+                product.left(),
+                product.right(),
+                arithmetic,
+                arithmetic.leftScale() == null ? peak(product.left().owner()) : null,
+                arithmetic.rightScale() == null ? peak(product.right().owner()) : null));
+  }
+
+  /** The range of what is stored is measured once, and known to the plan. */
+  private @Nullable Reference peak(Expression operand) {
+    if (inventory.isStored(operand)) {
+      return null;
+    }
+    Expression peak = Reductions.peak(operand);
+    inventory.resolved(peak);
+    return Reference.asStored(peak);
+  }
+
+  private boolean join(Expression matrix) {
+    Options joined = options.joinedBy(inventory.resolved(matrix).options());
     options = Objects.requireNonNullElse(joined, options);
     return joined != null;
+  }
+
+  private static List<Expression> owners(Resolved member) {
+    return member.work().operands().stream().map(Reference::owner).toList();
   }
 }

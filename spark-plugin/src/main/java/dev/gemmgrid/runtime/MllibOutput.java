@@ -28,7 +28,7 @@ public final class MllibOutput {
   public static IndexedRowMatrix indexedRows(Expression matrix) {
     Output output = indexed(matrix);
     JavaRDD<IndexedRow> rows =
-        Ids.isWhole(matrix.frame().rows().labels().type())
+        Ids.isWhole(Actions.schema(matrix).rows().labels().type())
             ? select(output.presentRows(), "bigint(id)", "cast(values as array<double>)")
                 .map(row -> new IndexedRow(row.getLong(0), vector(row, 1)))
             : vectorsInOrder(output).zipWithIndex().map(row -> new IndexedRow(row._2(), row._1()));
@@ -45,7 +45,7 @@ public final class MllibOutput {
 
   /** With whole-number ids as indices. */
   private static Output indexed(Expression matrix) {
-    Frame frame = matrix.frame();
+    Frame frame = Actions.schema(matrix);
     return new Output(
         matrix.withShape(extent(frame.rows()), extent(frame.cols())), /* keepsSlabs= */ true);
   }

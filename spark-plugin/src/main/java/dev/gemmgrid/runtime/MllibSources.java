@@ -62,7 +62,7 @@ public final class MllibSources {
   }
 
   private static Expression expression(Source source) {
-    return new Expression(new SourceNode(session(), source));
+    return source.in(session());
   }
 
   /** An application that uses only RDDs may have none yet, and gets one on its context. */

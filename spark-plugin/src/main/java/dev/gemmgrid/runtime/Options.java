@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Grid;
+import dev.gemmgrid.program.ElementType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +40,13 @@ record Options(SparkSession session, Map<String, String> given) implements Setti
     String value = given.get(setting.key());
     return setting.parse(
         name, value != null ? value : session.conf().get(name, setting.defaultValue()));
+  }
+
+  /** The result's type, if this operation's own options name one. */
+  Optional<ElementType> givenResultType() {
+    return given.containsKey(Settings.RESULT_TYPE.key())
+        ? get(Settings.RESULT_TYPE)
+        : Optional.empty();
   }
 
   /** Null goes by the kinds of the axes. */

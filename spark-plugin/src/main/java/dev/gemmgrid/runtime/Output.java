@@ -14,6 +14,7 @@ import dev.gemmgrid.runtime.axis.ShuffledIds;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.TaskRdd;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Partitions;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
@@ -23,6 +24,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
@@ -56,7 +58,7 @@ public final class Output implements MatrixOutput {
   /** An output whose DataFrames keep the slabs for as long as they are reachable, or do not. */
   public Output(Expression matrix, boolean keepsSlabs) {
     this.matrix = matrix;
-    this.frame = matrix.frame();
+    this.frame = Actions.schema(matrix);
     this.keepsSlabs = keepsSlabs;
   }
 
@@ -176,11 +178,32 @@ public final class Output implements MatrixOutput {
     return dataFrame(pieces, schema, (piece, task) -> unpacker.expanded(piece, expansion, task));
   }
 
+  /** The Frobenius norm, in doubles. */
+  public static double norm(Expression matrix) {
+    Expression norm = Composition.of(matrix, known -> Reductions.lengths(known, null));
+    try (Lease unused = new Lease(norm)) {
+      return new Output(norm, /* keepsSlabs= */ false).item();
+    }
+  }
+
+  /** The only cell. */
+  public double item() {
+    if (numRows() != 1 || numCols() != 1) {
+      throw new GemmGridException(
+          "Only a matrix of one cell is a number, and this one is %s.".formatted(frame.shape()));
+    }
+    return toArrays(1, 1)[0][0];
+  }
+
   /** The top left corner, on the driver. */
   public double[][] toArrays(long maxRows, long maxCols) {
     long rows = Math.min(maxRows, numRows());
     long cols = Math.min(maxCols, numCols());
     requireDriverFits(session(), rows, cols);
+    Optional<Literal> few = Actions.literal(matrix);
+    if (few.isPresent()) {
+      return toArrays(few.get(), rows, cols);
+    }
     Unpacker unpacker = unpacker(frame.cols().all().stored().slice(0, cols), null);
     var pieces = inOrder(frame.rows().all().slice(0, rows), cols);
     return TaskRdd.ask(
@@ -195,26 +218,17 @@ public final class Output implements MatrixOutput {
         .toArray(double[][]::new);
   }
 
-  /** Reads every stored cell. */
-  Magnitudes measure() {
-    Unpacker unpacker = unpacker(Indices.range(0, frame.cols().labels().size()), null);
-    return TaskRdd.ask(
-            session().sparkContext(),
-            "measure",
-            whereStored(),
-            List.of(store().handles()),
-            Magnitudes.class,
-            unpacker::measure)
-        .stream()
-        .reduce(Magnitudes.NONE, Magnitudes::union);
-  }
-
-  /** The rows of a matrix that is not transposed: as they are stored, unless some are absent. */
-  List<TaskRdd.Task<Indices>> stretches() {
-    return (frame.rows().hasGaps() ? inOrder(frame.rows().all(), numCols()) : whereStored())
-        .stream()
-            .map(piece -> new TaskRdd.Task<>(piece.input().stored(), piece.location()))
-            .toList();
+  private double[][] toArrays(Literal cells, long rows, long cols) {
+    Indices down = frame.rows().all().stored().slice(0, rows);
+    Indices across = frame.cols().all().stored().slice(0, cols);
+    double[][] arrays = new double[(int) rows][];
+    Arrays.setAll(
+        arrays,
+        row ->
+            frame.transposed()
+                ? cells.doubles(across, down.slice(row, row + 1L))
+                : cells.doubles(down.slice(row, row + 1L), across));
+    return arrays;
   }
 
   /** Spark has no type narrower than float. */
@@ -274,11 +288,12 @@ public final class Output implements MatrixOutput {
   }
 
   private Unpacker unpacker(Indices cols, @Nullable ShuffledIds ids) {
-    return new Unpacker(store(), frame.transposed(), cols, ids, keepsSlabs ? matrix.lease() : null);
+    return new Unpacker(
+        store(), frame.transposed(), cols, ids, keepsSlabs ? new Lease(matrix) : null);
   }
 
   private Store store() {
-    return matrix.stored().store();
+    return Actions.slabs(matrix).store();
   }
 
   /** The stored rows, in pieces that each lie on one executor. */
@@ -287,7 +302,7 @@ public final class Output implements MatrixOutput {
       return inOrder(frame.rows().present(), frame.cols().labels().size());
     }
     Map<String, List<Shard>> byExecutor =
-        matrix.stored().shards().stream()
+        Actions.slabs(matrix).shards().stream()
             .collect(Collectors.groupingBy(Shard::executorId, TreeMap::new, Collectors.toList()));
     List<TaskRdd.Task<Piece>> pieces = new ArrayList<>();
     long step = pieceRows(store().rows(), store().cols());

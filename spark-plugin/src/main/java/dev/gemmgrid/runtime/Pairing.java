@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 record Pairing(Reference left, Reference right, Axis rows, Axis cols) {
   static Pairing of(
       Expression leftOperand, Expression rightOperand, @Nullable Boolean allowUnmatched) {
-    Frame left = leftOperand.frame();
-    Frame right = rightOperand.frame();
+    Frame left = leftOperand.schema();
+    Frame right = rightOperand.schema();
     Alignment inner;
     try {
       inner =
@@ -33,8 +33,8 @@ record Pairing(Reference left, Reference right, Axis rows, Axis cols) {
             ? Overlay.of(right.cols()).inOrder()
             : storedCols(right.cols(), right, left);
     return new Pairing(
-        new Reference(leftOperand, rows.left(), inner.left(), Node.LEFT),
-        new Reference(rightOperand, inner.right(), cols.left(), Node.RIGHT),
+        Reference.to(leftOperand, rows.left(), inner.left(), Reference.LEFT),
+        Reference.to(rightOperand, inner.right(), cols.left(), Reference.RIGHT),
         rows.axis(),
         cols.axis());
   }

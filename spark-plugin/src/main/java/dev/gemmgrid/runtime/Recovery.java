@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime;
 
 import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.spark.Failures;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -16,18 +17,44 @@ public final class Recovery {
 
   /** Runs an action on some matrices, and again if it loses a result that it reads. */
   public static <T> T run(List<Expression> matrices, Supplier<T> action) {
-    List<Node> nodes = matrices.stream().map(Expression::node).toList();
-    Node.forgetStranded(nodes);
+    forgetStranded(matrices);
     for (int repeats = 0; ; repeats++) {
       try {
         return action.get();
       } catch (Exception failure) { // Scala throws checked exceptions undeclared.
         if (repeats == MOST_REPEATS
             || Failures.isCancellation(failure)
-            || !(Node.forgetStranded(nodes) || RankStage.lackedRanks(failure))) {
+            || !(forgetStranded(matrices) || RankStage.lackedRanks(failure))) {
           throw failure;
         }
       }
     }
+  }
+
+  /**
+   * Forgets such results, of these matrices and of those that they need. Says whether there were
+   * any.
+   */
+  static boolean forgetStranded(List<Expression> matrices) {
+    List<Node> forgotten = new ArrayList<>();
+    Walk.afterInputs(
+        matrices.stream().map(Nodes::of).toList(),
+        node -> {
+          if (node instanceof OperationNode operation && operation.forgetIfStranded()) {
+            forgotten.add(node);
+          }
+          return node.isStored() ? List.of() : needed((OperationNode) node);
+        },
+        node -> {});
+    forgotten.forEach(Lease::review);
+    return !forgotten.isEmpty();
+  }
+
+  private static List<Node> needed(OperationNode node) {
+    return node.expression.hasSchema()
+        ? node.resolved().work().operands().stream()
+            .map(operand -> Nodes.of(operand.owner()))
+            .toList()
+        : Nodes.inputs(node);
   }
 }

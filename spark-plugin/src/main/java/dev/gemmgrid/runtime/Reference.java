@@ -1,38 +1,98 @@
 package dev.gemmgrid.runtime;
 
-import dev.gemmgrid.algorithm.Matrix;
-import dev.gemmgrid.algorithm.Operand;
 import dev.gemmgrid.program.Indices;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * An operand, before its matrix has a place in a job.
+ * How an operation reads the stored cells of an expression.
  *
- * @param down for each of its rows, the stored row or column of the expression's
+ * @param transposed whether the operation's rows are the stored columns
+ * @param down for each of the operation's rows the stored row or column, or NONE for zeros
  * @param across the same for its columns
+ * @param meetsAllRows whether {@code down} names one row, which stands for all
  * @param name what errors call it
  */
-record Reference(Expression expression, Indices down, Indices across, String name) {
-  Node node() {
-    return expression.node();
-  }
+record Reference(
+    Expression owner,
+    boolean transposed,
+    Indices down,
+    Indices across,
+    boolean meetsAllRows,
+    boolean meetsAllCols,
+    String name) {
+  static final String ONLY = "the matrix";
+  static final String LEFT = "the left operand";
+  static final String RIGHT = "the right operand";
 
-  Operand in(Matrix matrix) {
-    return expression.frame().transposed()
-        ? new Operand(matrix, across, down, true, name)
-        : new Operand(matrix, down, across, false, name);
-  }
-
-  /** What another reference takes of a matrix that is stored as this operand is. */
-  Reference select(Reference outer) {
+  static Reference to(Expression operand, Indices down, Indices across, String name) {
     return new Reference(
-        expression, down.select(outer.down), across.select(outer.across), outer.name);
+        operand.owner(), operand.schema().transposed(), down, across, false, false, name);
   }
 
-  /** Whether it is its node's matrix exactly as that is stored. */
+  /** All cells, as they are stored. */
+  static Reference asStored(Expression owner) {
+    Frame schema = owner.schema();
+    return new Reference(
+        owner,
+        false,
+        Indices.range(0, schema.storedRows()),
+        Indices.range(0, schema.storedCols()),
+        false,
+        false,
+        ONLY);
+  }
+
+  /** What errors call an operation's operand. The only one goes by the operation's own name. */
+  static String role(int operand, int operands, String otherwise) {
+    return operands == 1 ? otherwise : operand == 0 ? LEFT : RIGHT;
+  }
+
+  Reference meeting(boolean allRows, boolean allCols) {
+    return new Reference(owner, transposed, down, across, allRows, allCols, name);
+  }
+
+  Reference named(String other) {
+    return new Reference(owner, transposed, down, across, meetsAllRows, meetsAllCols, other);
+  }
+
+  Reference transpose() {
+    return new Reference(
+        owner,
+        !transposed,
+        /* down= */ across,
+        /* across= */ down,
+        /* meetsAllRows= */ meetsAllCols,
+        /* meetsAllCols= */ meetsAllRows,
+        name);
+  }
+
+  /** This operand of an operation, as it is read by whoever reads that through {@code outer}. */
+  Reference seenThrough(Reference outer) {
+    Reference inner = outer.transposed ? transpose() : this;
+    return new Reference(
+        owner,
+        inner.transposed,
+        inner.meetsAllRows ? inner.down : inner.down.select(outer.down),
+        inner.meetsAllCols ? inner.across : inner.across.select(outer.across),
+        inner.meetsAllRows || outer.meetsAllRows,
+        inner.meetsAllCols || outer.meetsAllCols,
+        name.equals(ONLY) ? outer.name : name);
+  }
+
+  boolean isFull() {
+    return !meetsAllRows && !meetsAllCols;
+  }
+
   boolean isAsStored() {
-    Frame frame = expression.frame();
-    return !frame.transposed()
-        && down.equals(Indices.range(0, frame.storedRows()))
-        && across.equals(Indices.range(0, frame.storedCols()));
+    return named(ONLY).equals(asStored(owner));
+  }
+
+  /** Whether some of its cells are zeros that the expression does not have. */
+  boolean isPadded() {
+    return Stream.of(down, across)
+        .anyMatch(
+            axis ->
+                IntStream.range(0, axis.runs()).anyMatch(run -> axis.first(run) == Indices.NONE));
   }
 }

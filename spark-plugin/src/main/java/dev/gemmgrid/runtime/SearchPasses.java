@@ -43,19 +43,20 @@ final class SearchPasses {
 
   private final SearchQuery.Spec spec;
   private final int k;
+  private final Expression corpus;
   private final Pairing pairing;
   private final Ids corpusIds;
   private final @Nullable Indices selves;
   private final @Nullable Dataset<Row> excluded;
   private final List<Store> stores = new ArrayList<>();
-  private final Expression.Run firstRun;
+  private final Run firstRun;
   private final Dataset<Row> matches;
 
   SearchPasses(SearchQuery.Spec spec, int k) {
     this.spec = spec;
     this.k = k;
-    Expression corpus = Objects.requireNonNullElse(spec.corpus(), spec.queries());
-    Expression.packAll(List.of(spec.queries(), corpus), List.of("the queries", "the corpus"));
+    corpus = Objects.requireNonNullElse(spec.corpus(), spec.queries());
+    Resolver.resolve(List.of(spec.queries(), corpus), List.of("the queries", "the corpus"));
     pairing = pair(spec, corpus);
     corpusIds = pairing.cols().labels().collect();
     excluded = spec.excluded().stream().map(this::checked).reduce(Dataset::union).orElse(null);
@@ -63,7 +64,7 @@ final class SearchPasses {
     long capacity =
         (long) k + (selves == null ? 0 : 1) + (k == ALL || excluded != null ? SPARE : 0);
     Pass pass = new Pass(null, capacity);
-    firstRun = pass.best.run();
+    firstRun = Actions.run(pass.best);
     Dataset<Row> found = pass.matches();
     while (!pass.unfinished.isEmpty()) {
       pass =
@@ -79,7 +80,7 @@ final class SearchPasses {
     return matches;
   }
 
-  Expression.Run firstRun() {
+  Run firstRun() {
     return firstRun;
   }
 
@@ -95,7 +96,10 @@ final class SearchPasses {
     } catch (GemmGridException e) {
       throw new GemmGridException(
           "The columns of the queries (%s) and of the corpus (%s) do not match. %s"
-              .formatted(spec.queries().frame().shape(), corpus.frame().shape(), e.getMessage()),
+              .formatted(
+                  Actions.schema(spec.queries()).shape(),
+                  Actions.schema(corpus).shape(),
+                  e.getMessage()),
           e);
     }
     if (pairing.left().across().isEmpty() && !pairing.left().down().isEmpty()) {
@@ -161,13 +165,13 @@ final class SearchPasses {
       Double given = spec.threshold();
       double threshold =
           given == null ? Double.NEGATIVE_INFINITY : spec.score() == Score.L2 ? -given : given;
+      var ranking = new Ranking(spec.score(), threshold, capacity);
       best =
           new Expression(
-              new SearchNode(
-                  pairing, subset, new Ranking(spec.score(), threshold, capacity), spec.options()));
+              new TopK(pairing, subset, ranking), List.of(spec.queries(), corpus), spec.options());
       positions = subset != null ? subset : Indices.range(0, pairing.left().down().size());
       output = new Output(best, /* keepsSlabs= */ true);
-      stores.add(best.stored().store());
+      stores.add(Actions.slabs(best).store());
       if (capacity < corpusIds.size() && (k == ALL || excluded != null)) {
         Dataset<Long> lacking = unfinished().as(Encoders.LONG());
         JobNames.during(

@@ -7,7 +7,6 @@ import dev.gemmgrid.runtime.pack.Columns;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -38,16 +37,19 @@ public final class SearchQuery {
   private SearchQuery(Spec spec) {
     this.spec = spec;
     this.leases =
-        List.of(spec.queries.lease(), (spec.corpus != null ? spec.corpus : spec.queries).lease());
+        List.of(
+            new Lease(spec.queries), new Lease(spec.corpus != null ? spec.corpus : spec.queries));
   }
 
   /** A search of a corpus or, without one, within the queries. */
   public static SearchQuery of(Expression queries, @Nullable Expression corpus, Metric metric) {
-    Expression checked = corpus == null ? null : queries.sameApplication(corpus);
+    if (corpus != null) {
+      Expression.requireOneApplication(queries.session(), corpus);
+    }
     return new SearchQuery(
         new Spec(
             queries,
-            checked,
+            corpus,
             Score.valueOf(metric.name()),
             null,
             List.of(),
@@ -95,9 +97,8 @@ public final class SearchQuery {
     return answer(SearchPasses.ALL).matches();
   }
 
-  /** From what ran, and how many communicators have been bootstrapped. */
-  public <T> T report(int k, BiFunction<Expression.Run, Long, T> report) {
-    return report.apply(best(k).firstRun(), spec.queries.bootstraps());
+  public Run run(int k) {
+    return best(k).firstRun();
   }
 
   private SearchPasses best(int k) {

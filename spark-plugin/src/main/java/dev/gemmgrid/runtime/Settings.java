@@ -178,6 +178,12 @@ public final class Settings {
           "Lets each executor have a rank on the same GPU. Each gets an `NCCL_HOSTID` of its own, unless it has one.");
   static final Setting<Long> SLAB_BYTES =
       new Setting<>("test.slab-bytes", "32m", BYTES, "The largest slab. Only a session setting.");
+  static final Setting<Long> LITERAL_BYTES =
+      new Setting<>(
+          "test.literal-bytes",
+          "256k",
+          BYTES,
+          "A matrix of up to this size travels with each job, and a result with its tasks' answers. Only a session setting.");
   static final Setting<Long> DRIVER_IDS_BYTES =
       new Setting<>(
           "test.driver-ids-bytes",
@@ -228,6 +234,7 @@ public final class Settings {
           RAPIDS_MEMORY_LIMIT,
           RAPIDS_ON_HOST,
           SLAB_BYTES,
+          LITERAL_BYTES,
           DRIVER_IDS_BYTES);
 
   private Settings() {}

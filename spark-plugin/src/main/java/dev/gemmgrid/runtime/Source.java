@@ -12,7 +12,7 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
 /** Where a matrix comes from. Nothing is read before it is asked to open or describe itself. */
-interface Source {
+interface Source extends Operator.WithOwnOptions {
   PackInput open();
 
   String description();
@@ -27,6 +27,15 @@ interface Source {
     return false;
   }
 
+  /** Frees what it holds, once nothing can ask it to open again. */
+  default void discard() {}
+
+  /** The expression that starts from it. */
+  default Expression in(SparkSession session) {
+    return new Expression(this, List.of(), new Options(session));
+  }
+
+  @Override
   default Source withOption(String key, String value) {
     throw takesNoOption(key, description());
   }
@@ -79,10 +88,23 @@ interface Source {
   }
 
   /** A source without options. */
-  record Plain(String description, Supplier<PackInput> opener, UnaryOperator<Frame> adjuster)
+  record Plain(
+      String description,
+      Supplier<PackInput> opener,
+      UnaryOperator<Frame> adjuster,
+      Runnable discarder)
       implements Source {
     Plain(String description, Supplier<PackInput> opener) {
       this(description, opener, UnaryOperator.identity());
+    }
+
+    Plain(String description, Supplier<PackInput> opener, UnaryOperator<Frame> adjuster) {
+      this(description, opener, adjuster, () -> {});
+    }
+
+    @Override
+    public void discard() {
+      discarder.run();
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.gemmgrid.runtime.pack.PackInput;
 import dev.gemmgrid.runtime.pack.PackStage;
 import dev.gemmgrid.runtime.pack.Packed;
 import dev.gemmgrid.runtime.spark.JobNames;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.SlabCopy;
 import dev.gemmgrid.runtime.store.Stored;
 import java.util.List;
@@ -13,32 +14,34 @@ import java.util.Objects;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** A matrix that comes from outside, and is packed once. */
+/** The state of a matrix that comes from outside, and is packed once. */
 final class SourceNode extends Node {
-  private final Source source;
+  final Source source;
+  private final SparkSession session;
   private volatile @Nullable Packed packed;
-  private @Nullable Frame frame;
 
   /** The slabs of a matrix that was packed in place, once it has needed them. */
   private volatile @Nullable Stored copy;
 
-  SourceNode(SparkSession session, Source source) {
-    super(session);
+  /** Only a matrix that has let go of its history has one. */
+  volatile @Nullable Run earlierRun;
+
+  SourceNode(Expression expression, Source source) {
+    super(expression);
     this.source = source;
+    this.session = expression.session();
   }
 
-  /** Packs the sources among some nodes side by side, unless another thread has meanwhile. */
-  static void packAll(Map<Node, String> names) {
-    List<SourceNode> sources =
-        names.keySet().stream()
-            .filter(SourceNode.class::isInstance)
-            .map(SourceNode.class::cast)
-            .toList();
+  /**
+   * Packs sources side by side, unless another thread has meanwhile. Errors call each by its name.
+   */
+  static void packAll(Map<SourceNode, String> names) {
     exclusively(
-        sources, () -> pack(sources.stream().filter(node -> node.packed == null).toList(), names));
+        names.keySet(),
+        () -> pack(names.keySet().stream().filter(node -> node.packed == null).toList(), names));
   }
 
-  private static void pack(List<SourceNode> nodes, Map<Node, String> names) {
+  private static void pack(List<SourceNode> nodes, Map<SourceNode, String> names) {
     if (nodes.isEmpty()) {
       return;
     }
@@ -58,26 +61,28 @@ final class SourceNode extends Node {
         session, source.keepsRowOrder() ? input.inRowOrder() : input, name, slabLimit);
   }
 
-  @Override
-  void collectSources(String name, Map<Node, String> seen) {
-    if (packed == null) {
-      seen.putIfAbsent(this, name);
+  /** Once it is packed, if it is not a literal. */
+  synchronized void resolve() {
+    if (expression.hasSchema()) {
+      return;
+    } else if (source instanceof LiteralSource small) {
+      expression.remember(small.schema());
+      return;
     }
+    Packed rows = Objects.requireNonNull(packed);
+    ElementType type = rows.stored().store().type();
+    expression.remember(
+        source.adjust(new Frame(rows.rows(), rows.cols(), type, false, rows.usedCols())));
   }
 
   @Override
-  synchronized Frame frame() {
-    if (frame == null) {
-      Packed rows = Objects.requireNonNull(packed);
-      ElementType type = rows.stored().store().type();
-      frame = source.adjust(new Frame(rows.rows(), rows.cols(), type, false, rows.usedCols()));
-    }
-    return frame;
+  boolean isStored() {
+    return true;
   }
 
   @Override
-  Stored stored() {
-    Stored first = Objects.requireNonNull(packed).stored();
+  Stored slabs() {
+    Stored first = packed();
     if (!first.isInFiles()) {
       return first;
     }
@@ -95,28 +100,42 @@ final class SourceNode extends Node {
 
   @Override
   Stored forRanks() {
-    return copy == null && persistence() == null
-        ? Objects.requireNonNull(packed).stored()
-        : stored();
+    return copy == null && persistence() == null ? packed() : slabs();
+  }
+
+  private Stored packed() {
+    if (packed == null) {
+      packAll(Map.of(this, Reference.ONLY));
+    }
+    return Objects.requireNonNull(packed).stored();
   }
 
   @Override
-  Node withOption(String key, String value) {
-    return new SourceNode(session, source.withOption(key, value));
+  @Nullable Literal literal() {
+    return source instanceof LiteralSource small ? small.cells() : null;
   }
 
   @Override
-  boolean isStored() {
-    return true;
+  @Nullable Run run() {
+    return earlierRun;
   }
 
   @Override
-  List<String> explain() {
-    return List.of(source.description() + (copy == null ? "" : ", and then copied"));
+  int depth() {
+    return 0;
   }
 
   @Override
-  void onReleased() {
+  boolean needsInputs() {
+    return false;
+  }
+
+  String description() {
+    return source.description() + (copy == null ? "" : ", and then copied");
+  }
+
+  @Override
+  void evict() {
     Packed rows = packed;
     if (rows != null) {
       rows.stored().store().evict();
@@ -125,5 +144,10 @@ final class SourceNode extends Node {
     if (slabs != null) {
       slabs.store().evict();
     }
+  }
+
+  @Override
+  void discard() {
+    source.discard();
   }
 }

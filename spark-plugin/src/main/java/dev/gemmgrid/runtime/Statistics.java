@@ -1,60 +1,124 @@
 package dev.gemmgrid.runtime;
 
+import static dev.gemmgrid.runtime.Reductions.doubles;
+import static dev.gemmgrid.runtime.Reductions.isEachRow;
+import static dev.gemmgrid.scalar.ScalarFunction.ABS;
+import static dev.gemmgrid.scalar.ScalarFunction.ADD;
+import static dev.gemmgrid.scalar.ScalarFunction.DIVIDE;
+import static dev.gemmgrid.scalar.ScalarFunction.EQ;
+import static dev.gemmgrid.scalar.ScalarFunction.GT;
+import static dev.gemmgrid.scalar.ScalarFunction.IS_NAN;
+import static dev.gemmgrid.scalar.ScalarFunction.MAXIMUM;
+import static dev.gemmgrid.scalar.ScalarFunction.SIGN;
+import static dev.gemmgrid.scalar.ScalarFunction.SUBTRACT;
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
+import static dev.gemmgrid.scalar.ScalarFunction.WHERE;
+
 import dev.gemmgrid.Direction;
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.program.Activation;
-import dev.gemmgrid.runtime.prepare.Adjustment;
-import dev.gemmgrid.runtime.prepare.Step;
+import dev.gemmgrid.algorithm.Precision;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.scalar.Tally;
 import java.util.List;
+import java.util.function.BinaryOperator;
+import java.util.function.UnaryOperator;
 
 /** Prepared matrices, and the products of their columns. Making one starts no job. */
 public final class Statistics {
+  /** Cells beyond this are summed apart, and scaled down by it, so that no sum overflows. */
+  private static final double HUGE = 0x1p512;
+
+  /** A correlation this close to 1 differs from it only by rounding. */
+  private static final double NEARLY_ONE = 1 - 0x1p-50;
+
   private Statistics() {}
 
-  public static Expression prepare(Expression matrix, Adjustment adjustment, Direction direction) {
-    boolean eachRow =
-        switch (direction) {
-          case EACH_ROW -> true;
-          case EACH_COLUMN -> false;
-        };
-    return new Expression(new PreparedNode(matrix, new Step(adjustment, eachRow)));
+  /** Each NaN replaced by the mean of the other cells, or by 0 if there are none. */
+  public static Expression fillMissing(Expression matrix, Direction direction) {
+    return prepared(
+        matrix,
+        x -> {
+          Expression zero = x.number(0);
+          Expression isHuge = doubles(GT, doubles(ABS, x), x.number(HUGE));
+          Expression isKnown = doubles(EQ, x, x);
+          List<Expression> sums =
+              Reduce.fields(
+                  Tally.SUM,
+                  isEachRow(direction),
+                  isKnown,
+                  doubles(WHERE, doubles(SUBTRACT, isKnown, isHuge), x, zero),
+                  doubles(WHERE, isHuge, doubles(TIMES, x, x.number(1 / HUGE)), zero));
+          Expression count = doubles(MAXIMUM, sums.get(0), x.number(1));
+          Expression huge = doubles(TIMES, doubles(DIVIDE, sums.get(2), count), x.number(HUGE));
+          return doubles(
+              WHERE,
+              doubles(IS_NAN, x),
+              doubles(ADD, doubles(DIVIDE, sums.get(1), count), huge),
+              x);
+        });
+  }
+
+  public static Expression center(Expression matrix, Direction direction) {
+    return prepared(
+        matrix,
+        x -> {
+          // The mean stays in two parts, since rounding it could cost all digits of the rest.
+          List<Expression> tally = Reduce.fields(Tally.MEAN, isEachRow(direction), x);
+          return doubles(
+              SUBTRACT,
+              doubles(SUBTRACT, x, tally.get(1)),
+              doubles(DIVIDE, tally.get(2), tally.get(0)));
+        });
+  }
+
+  /** Over the Euclidean length, unless that is zero. */
+  public static Expression normalize(Expression matrix, Direction direction) {
+    return prepared(
+        matrix,
+        x -> {
+          Expression length = Reductions.lengths(x, direction);
+          return doubles(DIVIDE, x, doubles(WHERE, length, length, x.number(1)));
+        });
   }
 
   /** X'X. Its sums are as long as the matrix is high, so they are in FP64 unless asked. */
   public static Expression gram(Expression matrix) {
-    var options = new Options(matrix.session());
-    if (options.get(Settings.PRECISION).isEmpty()) {
-      options = options.with(Settings.PRECISION, "fp64");
-    }
-    return new Expression(new ProductNode(matrix.transpose(), matrix, options));
+    return gram(matrix, new Options(matrix.session()));
   }
 
   public static Expression covariance(Expression matrix) {
-    Expression centered = centered(matrix);
-    return new Expression(new CovarianceNode(gram(centered), centered));
+    return ofColumns(
+        matrix,
+        x -> center(x, Direction.EACH_COLUMN),
+        (x, gram) -> Cellwise.of(DIVIDE, gram, x.number((double) degreesOfFreedom(x.schema()))));
   }
 
+  /** Never beyond 1 in size, and exactly 1 on the diagonal. A constant column gives NaN. */
   public static Expression correlation(Expression matrix) {
-    return gram(prepare(centered(matrix), Adjustment.DIVIDE_BY_LENGTH, Direction.EACH_COLUMN));
+    return ofColumns(
+        matrix,
+        x ->
+            prepared(
+                center(x, Direction.EACH_COLUMN),
+                c -> doubles(DIVIDE, c, Reductions.lengths(c, Direction.EACH_COLUMN))),
+        (x, gram) -> {
+          Expression isOne =
+              doubles(
+                  MAXIMUM,
+                  Building.isOnDiagonal(gram),
+                  doubles(GT, doubles(ABS, gram), x.number(NEARLY_ONE)));
+          return doubles(WHERE, isOne, doubles(SIGN, gram), gram);
+        });
   }
 
-  /** One row of doubles. Unlike the others, it packs the sources. */
+  /** One row of doubles. */
   public static Expression columnMeans(Expression matrix) {
-    Expression sums = matrix.columnSums().withOption(Settings.PRECISION.key(), "fp64");
-    return inDoubles(inDoubles(sums).scale(1.0 / matrix.frame().rows().size()));
+    return Reductions.mean(matrix, /* eachRow= */ false);
   }
 
-  static Expression inDoubles(Expression operation) {
-    return operation.withOption(Settings.RESULT_TYPE.key(), "fp64");
-  }
-
-  public static Expression centered(Expression matrix) {
-    return prepare(matrix, Adjustment.CENTER, Direction.EACH_COLUMN);
-  }
-
-  /** n - 1. It packs the sources. */
-  public static long degreesOfFreedom(Expression sample) {
-    long rows = sample.frame().rows().size();
+  /** n - 1. */
+  public static long degreesOfFreedom(Frame sample) {
+    long rows = sample.rows().size();
     if (rows < 2) {
       throw new GemmGridException(
           "A variance takes at least 2 rows, and the matrix has " + rows + ".");
@@ -62,23 +126,37 @@ public final class Statistics {
     return rows - 1;
   }
 
-  /** A product over n - 1, which is known only once the sources are packed. */
-  private static final class CovarianceNode extends CellwiseNode {
-    private final Expression sample;
+  static Expression inDoubles(Expression operation) {
+    return operation.withOption(Settings.RESULT_TYPE.key(), "fp64");
+  }
 
-    CovarianceNode(Expression product, Expression sample) {
-      super(List.of(product), List.of(1.0), Activation.NONE, new Options(product.session()));
-      this.sample = sample;
-    }
+  /** Computed in doubles, which a product that it is fused into gets unrounded. */
+  private static Expression prepared(Expression matrix, UnaryOperator<Expression> inDoubles) {
+    return Composition.of(
+        matrix, x -> Cellwise.storedAs(inDoubles.apply(x), Precision.of(x.schema().type()).sums()));
+  }
 
-    @Override
-    double factor(int operand) {
-      return 1.0 / degreesOfFreedom(sample);
-    }
+  private static Expression gram(Expression matrix, Options options) {
+    Options chosen =
+        options.get(Settings.PRECISION).isEmpty()
+            ? options.with(Settings.PRECISION, "fp64")
+            : options;
+    return MatMul.of(matrix.transpose(), matrix).withOptions(chosen);
+  }
 
-    @Override
-    Node withOption(String key, String value) {
-      return new CovarianceNode(operands.get(0).withOption(key, value), sample);
-    }
+  /**
+   * A formula of the matrix and the Gram matrix of its prepared columns, which takes the options.
+   */
+  private static Expression ofColumns(
+      Expression matrix, UnaryOperator<Expression> prepare, BinaryOperator<Expression> finish) {
+    Composition.Body body =
+        (inputs, options) -> {
+          Expression x = inputs.get(0);
+          ElementType type =
+              options.get(Settings.RESULT_TYPE).orElse(Precision.of(x.schema().type()).sums());
+          return Cellwise.storedAs(
+              finish.apply(x, inDoubles(gram(prepare.apply(x), options))), type);
+        };
+    return Expression.of(new Composition("A product", Settings.OF_PRODUCTS, body), matrix);
   }
 }

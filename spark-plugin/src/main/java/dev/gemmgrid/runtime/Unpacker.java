@@ -121,17 +121,6 @@ final class Unpacker implements Serializable {
     return rows;
   }
 
-  Magnitudes measure(Piece piece, TaskContext task) {
-    var reader = new Reader(piece, task);
-    double[] values = new double[(int) cols.size()];
-    Magnitudes all = Magnitudes.NONE;
-    for (long row = 0; row < piece.stored().size(); row++) {
-      reader.read(row, values);
-      all = all.union(Magnitudes.of(values));
-    }
-    return all;
-  }
-
   private Ids ids(Piece piece, TaskContext task) {
     return piece.ids() != null
         ? piece.ids()

@@ -1,12 +1,14 @@
 package dev.gemmgrid.tools;
 
 import dev.gemmgrid.algorithm.Arithmetic;
+import dev.gemmgrid.algorithm.Decision;
+import dev.gemmgrid.algorithm.Factor;
+import dev.gemmgrid.algorithm.Finish;
 import dev.gemmgrid.algorithm.Forecast;
-import dev.gemmgrid.algorithm.Formula;
 import dev.gemmgrid.algorithm.Machine;
 import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.MatrixProduct;
 import dev.gemmgrid.algorithm.Operand;
-import dev.gemmgrid.algorithm.Operation;
 import dev.gemmgrid.algorithm.Planner;
 import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.algorithm.Schedule;
@@ -78,7 +80,7 @@ public final class SimulatedProduct {
     if (tracePath != null) {
       new Document(tracePath).write(new Trace(ranks, rank -> "simulated"));
     }
-    Operation product = schedule.steps().get(0).operation();
+    var product = (MatrixProduct) schedule.steps().get(0).operation();
     double seconds = ranks.stream().mapToDouble(Timeline::seconds).max().orElseThrow();
     double flops = 2.0 * product.m() * product.n() * product.k();
     List<String> lines = new ArrayList<>();

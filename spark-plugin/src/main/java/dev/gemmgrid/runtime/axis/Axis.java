@@ -3,7 +3,6 @@ package dev.gemmgrid.runtime.axis;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Indices;
 import java.util.List;
-import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
@@ -122,22 +121,6 @@ public record Axis(
     }
     return new Listing(
         Ids.whole(labels.type(), Indices.range(0, size())), stored.build().padTo(size()));
-  }
-
-  /** This axis without gaps: the absent positions follow the stored ones. */
-  public Axis withAbsentLast() {
-    if (!hasGaps()) {
-      return this;
-    }
-    Indices stored = all().stored;
-    var absent = new Indices.Builder();
-    for (int run = 0; run < stored.runs(); run++) {
-      if (stored.first(run) == Indices.NONE) {
-        absent.addRun(stored.offset(run), stored.length(run));
-      }
-    }
-    DataType type = labels.type();
-    return storing(Ids.concat(type, List.of(labels.collect(), Ids.whole(type, absent.build()))));
   }
 
   /** Whether users see the ids in an order other than ascending. */

@@ -1,8 +1,12 @@
 package dev.gemmgrid.runtime.axis;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.program.Indices;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Why an axis cannot be trusted to meet just any other. Axes with equal caveats may meet. */
@@ -36,6 +40,34 @@ public final class Caveat {
 
   public static Caveat of(Cause cause, String key) {
     return new Caveat(cause, () -> Optional.of(key));
+  }
+
+  /** That of some positions of an axis. Only the same part of an axis that is alike has its key. */
+  static @Nullable Caveat ofPart(@Nullable Caveat whole, Indices positions) {
+    return whole == null
+        ? null
+        : new Caveat(
+            whole.cause,
+            () ->
+                Optional.ofNullable(whole.key())
+                    .map(key -> key + "-" + Integer.toHexString(positions.hashCode())));
+  }
+
+  /** That of an axis that is made of two. */
+  static @Nullable Caveat ofBoth(@Nullable Caveat first, @Nullable Caveat second) {
+    List<Caveat> both =
+        Stream.of(first, second)
+            .filter(each -> each != null && each.cause == Cause.UNFIXED_ORDER)
+            .toList();
+    return both.isEmpty()
+        ? null
+        : new Caveat(
+            Cause.UNFIXED_ORDER,
+            () ->
+                both.stream()
+                    .map(Caveat::key)
+                    .filter(Objects::nonNull)
+                    .reduce((a, b) -> a + "+" + b));
   }
 
   Cause cause() {

@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime.axis;
 
+import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Indices;
 import java.io.Serializable;
 import java.util.AbstractList;
@@ -10,8 +11,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Literal$;
 import org.apache.spark.sql.catalyst.util.TypeUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -50,6 +55,34 @@ public final class Ids implements Labels, Serializable {
   public static Ids names(List<String> names) {
     return new Ids(
         DataTypes.StringType, Indices.EMPTY, names.stream().map(UTF8String::fromString).toArray());
+  }
+
+  /** The ids in a DataFrame's only column, on the driver, in the order of its rows. */
+  public static Ids collect(Dataset<Row> column) {
+    DataType type = column.schema().fields()[0].dataType();
+    var ids = new Builder(type);
+    for (InternalRow row : column.queryExecution().executedPlan().executeCollect()) {
+      if (row.isNullAt(0)) {
+        throw new GemmGridException("An id cannot be null.");
+      }
+      ids.add(row.get(0, type));
+    }
+    return ids.build();
+  }
+
+  /** From values as a {@code Row} holds them, which must all have one type. */
+  public static Ids of(List<?> values) {
+    List<Literal> literals = values.stream().map(value -> Literal$.MODULE$.apply(value)).toList();
+    DataType first = literals.isEmpty() ? DataTypes.LongType : literals.get(0).dataType();
+    var ids = new Builder(isWhole(first) ? DataTypes.LongType : first);
+    for (Literal id : literals) {
+      if (id.value() == null || !areComparable(id.dataType(), first)) {
+        throw new GemmGridException(
+            "The ids to select must all have one type, and none can be null.");
+      }
+      ids.add(id.value());
+    }
+    return ids.build();
   }
 
   public static Ids concat(DataType type, List<Ids> parts) {
@@ -171,6 +204,22 @@ public final class Ids implements Labels, Serializable {
           .forEach(kept::add);
     }
     return select(kept.build());
+  }
+
+  /** Where a Catalyst value stands among these ids, which are ascending; negative if nowhere. */
+  long find(Object id) {
+    Comparator<Object> ordering =
+        whole ? Comparator.comparingLong(value -> ((Number) value).longValue()) : ordering(type);
+    long low = 0;
+    for (long high = size(); low < high; ) {
+      long middle = (low + high) >>> 1;
+      if (ordering.compare(get(middle), id) < 0) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low < size() && ordering.compare(get(low), id) == 0 ? low : -1;
   }
 
   /** The distinct ids, ascending. */

@@ -49,6 +49,25 @@ public record Overlay(Axis axis, Indices left, Indices right) {
     return new Axis(ids, model.kind(), model.extent(), order, model.caveat());
   }
 
+  /** Two axes, each in its order. Ids are kept if both have some of one type. */
+  public static Overlay oneAfterTheOther(Axis first, Axis second) {
+    Axis.Listing a = first.all();
+    Axis.Listing b = second.all();
+    DataType type = first.labels().type();
+    Axis both = Axis.positions(a.size() + b.size());
+    if (first.extent() == null
+        && second.extent() == null
+        && Ids.areComparable(type, second.labels().type())) {
+      DataType common =
+          Ids.isWhole(type) && !type.equals(second.labels().type()) ? DataTypes.LongType : type;
+      both = Axis.of(Ids.concat(common, List.of(a.ids(), b.ids())), first.kind()).inStoredOrder();
+    }
+    return new Overlay(
+        both.withCaveat(Caveat.ofBoth(first.caveat(), second.caveat())),
+        a.stored().padTo(both.size()),
+        Indices.concat(List.of(Indices.EMPTY.padTo(a.size()), b.stored())));
+  }
+
   /** The two operands' stored rows or columns. */
   public Alignment alignment() {
     return new Alignment(left, right);
@@ -65,6 +84,9 @@ public record Overlay(Axis axis, Indices left, Indices right) {
   }
 
   private Overlay select(Axis.Listing listing) {
+    if (listing.stored().equals(Indices.range(0, axis.labels().size()))) {
+      return this; // The very same ids meet one another unseen.
+    }
     return new Overlay(
         axis.storing(listing.ids()),
         left.select(listing.stored()),

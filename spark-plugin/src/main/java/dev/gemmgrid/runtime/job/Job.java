@@ -4,6 +4,7 @@ import dev.gemmgrid.algorithm.Holders;
 import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Hints;
+import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.metrics.RankMeter;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Backend;
@@ -12,8 +13,10 @@ import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.JobNames;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
+import dev.gemmgrid.runtime.store.StoreReader;
 import dev.gemmgrid.runtime.store.Stored;
 import java.io.Serializable;
 import java.util.Comparator;
@@ -21,7 +24,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A schedule, bound to the stores and devices that it runs on. Maps go by the matrices' ids.
@@ -38,14 +44,22 @@ public record Job(
     long slabLimit)
     implements Serializable {
 
+  /** A range comes back with its job, whatever the settings. */
+  private static final long FEW_BYTES = 2 * Double.BYTES;
+
   /**
-   * A matrix in slabs.
+   * A matrix in slabs, or one that travels with the job.
    *
    * @param name what errors call it
    * @param holders who uploads which rows, or has them already, if ranks sit as planned
    * @param followsSlabs whether a barrier stage should rather go by where the slabs are by then
    */
-  public record Input(Store store, String name, Holders holders, boolean followsSlabs)
+  public record Input(
+      @Nullable Store store,
+      @Nullable Literal literal,
+      String name,
+      Holders holders,
+      boolean followsSlabs)
       implements Serializable {}
 
   /**
@@ -56,16 +70,27 @@ public record Job(
    */
   public record Memory(double limit, double planned) implements Serializable {}
 
-  /** What a job made: the results that went to the host, and what each rank did, in order. */
-  public record Outcome(Map<Integer, Stored> results, List<RankStats> ranks) {}
+  /**
+   * What a job made: the results that went to the host, and what each rank did, in order.
+   *
+   * @param literals the cells of those results that are small
+   */
+  public record Outcome(
+      Map<Integer, Stored> results, Map<Integer, Literal> literals, List<RankStats> ranks) {}
 
-  private record Summary(List<Shard> shards, List<RankStats> ranks) implements Serializable {}
+  private record Summary(List<Shard> shards, Map<Integer, Literal> literals, List<RankStats> ranks)
+      implements Serializable {}
 
-  public Outcome run(Application application, Lineup lineup, RankStage.Terms terms) {
+  /**
+   * Results of up to {@code literalBytes} come back with the job, which saves one to fetch them.
+   */
+  public Outcome run(
+      Application application, Lineup lineup, RankStage.Terms terms, long literalBytes) {
     SparkContext context = SparkContext.getOrCreate();
     var meter = new RankMeter(context);
     Outcome outcome =
-        JobNames.during(context, name(), () -> runStage(application, lineup, terms, meter));
+        JobNames.during(
+            context, name(), () -> runStage(application, lineup, terms, meter, literalBytes));
     boolean onGpu = lineup.backend() == Backend.CUDA;
     meter.finish(outcome.ranks.stream().map(rank -> rank.usage(onGpu)).toList());
     return outcome;
@@ -83,16 +108,23 @@ public record Job(
   }
 
   private Outcome runStage(
-      Application application, Lineup lineup, RankStage.Terms terms, RankMeter meter) {
+      Application application,
+      Lineup lineup,
+      RankStage.Terms terms,
+      RankMeter meter,
+      long literalBytes) {
     List<Matrix> toHost =
         schedule.steps().stream()
-            .flatMap(step -> step.operation().results())
+            .flatMap(step -> step.operation().results().stream())
             .filter(Matrix::onHost)
             .toList();
     Map<Integer, Blocks> blocks = new HashMap<>();
     toHost.forEach(result -> blocks.put(result.id(), application.newBlocks()));
     List<RecordShuffle> shuffles =
-        inputs.values().stream().map(input -> input.store.handles()).toList();
+        inputs.values().stream()
+            .flatMap(input -> Stream.ofNullable(input.store))
+            .map(Store::handles)
+            .toList();
     var stage =
         new RankStage(
             application,
@@ -102,20 +134,49 @@ public record Job(
             shuffles,
             toHost.size(),
             rank -> new RankWork(this, blocks, terms.barrier(), rank).run(meter));
-    Summary summary = summarize(stage, blocks);
-    Map<Integer, Stored> results = new HashMap<>();
+    Map<Integer, Store> stores = new HashMap<>();
+    Map<Integer, Store> small = new HashMap<>();
     for (Matrix result : toHost) {
       Blocks own = Objects.requireNonNull(blocks.get(result.id()));
       var store =
           new Store(own, stage.output(), result.type(), result.rows(), (int) result.cols(), null);
-      results.put(
-          result.id(), new Stored(store, summary.shards.stream().filter(store::owns).toList()));
+      stores.put(result.id(), store);
+      if (result.type().bytes() >= Float.BYTES
+          && result.bytes() <= Math.max(literalBytes, FEW_BYTES)
+          && result.bytes() > 0) {
+        small.put(result.id(), store);
+      }
     }
+    Summary summary = summarize(stage, small, blocks);
+    Map<Integer, Stored> results = new HashMap<>();
+    stores.forEach(
+        (id, store) ->
+            results.put(
+                id, new Stored(store, summary.shards.stream().filter(store::owns).toList())));
     return new Outcome(
-        results, summary.ranks.stream().sorted(Comparator.comparingInt(RankStats::rank)).toList());
+        results,
+        summary.literals,
+        summary.ranks.stream().sorted(Comparator.comparingInt(RankStats::rank)).toList());
   }
 
-  private static Summary summarize(RankStage stage, Map<Integer, Blocks> blocks) {
+  private static Map<Integer, Literal> read(Map<Integer, Store> stores, TaskContext task) {
+    Map<Integer, Literal> literals = new HashMap<>();
+    stores.forEach(
+        (id, store) -> {
+          byte[] cells =
+              StoreReader.read(
+                  store,
+                  Indices.range(0, store.rows()),
+                  Indices.range(0, store.cols()),
+                  store.type(),
+                  task);
+          literals.put(id, Literal.of(store.type(), store.rows(), store.cols(), cells));
+        });
+    return literals;
+  }
+
+  private static Summary summarize(
+      RankStage stage, Map<Integer, Store> small, Map<Integer, Blocks> blocks) {
     RecordShuffle output = stage.output();
     try {
       return stage.run(
@@ -123,6 +184,7 @@ public record Job(
           (unused, task) ->
               new Summary(
                   Store.readHandles(output, task),
+                  read(small, task),
                   output.read(RecordShuffle.Channel.REPORTS, RankStats.class, task)));
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       blocks.values().forEach(Blocks::removeAll);

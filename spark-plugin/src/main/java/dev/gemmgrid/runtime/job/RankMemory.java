@@ -2,7 +2,7 @@ package dev.gemmgrid.runtime.job;
 
 import dev.gemmgrid.algorithm.Holders;
 import dev.gemmgrid.algorithm.Matrix;
-import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.algorithm.Places;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Retained;

@@ -20,6 +20,7 @@ import dev.gemmgrid.runtime.store.DeviceReader;
 import dev.gemmgrid.runtime.store.ResultWriter;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.ShardWriter;
+import dev.gemmgrid.runtime.store.Store;
 import dev.gemmgrid.runtime.store.StoreReader;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,9 +54,12 @@ final class RankWork implements Host {
     job.inputs()
         .forEach(
             (id, input) -> {
-              List<Shard> shards = input.store().shards(rank.task());
-              readers.put(id, new StoreReader(input.store(), shards, input.name()));
-              deviceReaders.put(id, new DeviceReader(input.store(), shards, input.name(), uuid));
+              Store store = input.store();
+              List<Shard> shards = store == null ? List.of() : store.shards(rank.task());
+              if (store != null) {
+                readers.put(id, new StoreReader(store, shards, input.name()));
+                deviceReaders.put(id, new DeviceReader(store, shards, input.name(), uuid));
+              }
               // Spark reruns ordinary tasks one by one, so their shares of the rows cannot change.
               holders.put(
                   id,
@@ -73,7 +77,7 @@ final class RankWork implements Host {
       Program program = recording.program().with(job.hints());
       memory.require(program.bytes());
       job.schedule().steps().stream()
-          .flatMap(step -> step.operation().results())
+          .flatMap(step -> step.operation().results().stream())
           .filter(Matrix::onHost)
           .forEach(result -> writers.put(result.id(), writer(result, recording)));
       rank.watch().progress();
@@ -136,12 +140,17 @@ final class RankWork implements Host {
 
   @Override
   public @Nullable DeviceRows deviceRows(Op.Upload op) {
-    return Objects.requireNonNull(deviceReaders.get(op.matrix())).find(op.rows());
+    DeviceReader reader = deviceReaders.get(op.matrix());
+    return reader == null ? null : reader.find(op.rows());
   }
 
   @Override
   public Reader reader(Op.Upload op) {
     bytesUploaded.add(op.target().bytes());
+    Job.Input input = Objects.requireNonNull(job.inputs().get(op.matrix()));
+    if (input.literal() != null) {
+      return input.literal().tile(op.rows(), op.cols(), op.target().type(), input.name());
+    }
     return Objects.requireNonNull(readers.get(op.matrix()))
         .tile(op.rows(), op.cols(), op.target().type());
   }

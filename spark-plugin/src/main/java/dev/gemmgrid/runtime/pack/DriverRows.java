@@ -13,6 +13,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.SparkContext;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.storage.BlockManagerId;
@@ -71,18 +72,31 @@ public final class DriverRows {
             List.of(),
             InternalRow.class,
             reader(blocks, Blocks.here()));
-    return new PackInput(rdd, format(width, type), type, null, Axis.positions(width));
+    return ofChunks(rdd, width, type);
   }
 
-  /** Each Catalyst row is a whole chunk: its cells, and its number of rows. */
+  /** Frees the chunks. */
+  public void discard() {
+    blocks.removeAll();
+  }
+
+  /** From Catalyst rows that are each a {@link #chunk}. */
+  public static PackInput ofChunks(RDD<InternalRow> chunks, int width, ElementType type) {
+    return new PackInput(chunks, format(width, type), type, null, Axis.positions(width));
+  }
+
+  /** Whole rows of cells, in native byte order. */
+  public static InternalRow chunk(byte[] cells, int rows) {
+    return new GenericInternalRow(new Object[] {cells, rows});
+  }
+
   private static TaskRdd.Work<Chunk[], InternalRow> reader(Blocks blocks, BlockManagerId driver) {
     return (part, task) ->
         List.of(part).stream()
             .<InternalRow>map(
                 chunk -> {
                   task.killTaskIfInterrupted();
-                  byte[] cells = load(blocks, driver, chunk.name);
-                  return new GenericInternalRow(new Object[] {cells, chunk.rows});
+                  return chunk(load(blocks, driver, chunk.name), chunk.rows);
                 })
             .iterator();
   }

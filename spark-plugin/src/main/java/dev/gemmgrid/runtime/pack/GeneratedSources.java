@@ -2,15 +2,16 @@ package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.algorithm.Sizes;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.spark.TaskRdd;
+import dev.gemmgrid.runtime.store.Literal;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
@@ -70,24 +71,21 @@ public final class GeneratedSources {
         rdd, Formats.array(ElementType.FP64), ElementType.FP64, null, Axis.positions(cols));
   }
 
-  /** One column of floats that are all 1. */
-  public static PackInput ones(SparkContext context, long rows) {
+  /** From cells that travel with one task. */
+  public static PackInput literal(SparkContext context, Literal cells) {
     var rdd =
         new TaskRdd<>(
             context,
-            "ones",
-            tasks(
-                rows,
-                Sizes.ceilDiv(rows * Float.BYTES, SMALLEST_RANDOM_PARTITION_BYTES),
-                (from, to) -> to - from),
+            "local rows",
+            List.of(new TaskRdd.Task<>(cells, null)),
             List.of(),
             InternalRow.class,
-            (count, task) -> {
-              InternalRow one = row(UnsafeArrayData.fromPrimitiveArray(new float[] {1}));
-              return Stream.generate(() -> one).limit(count).iterator();
+            (all, task) -> {
+              byte[] bytes =
+                  all.read(Indices.range(0, all.rows()), Indices.range(0, all.cols()), all.type());
+              return List.of(DriverRows.chunk(bytes, (int) all.rows())).iterator();
             });
-    return new PackInput(
-        rdd, Formats.array(ElementType.FP32), ElementType.FP32, null, Axis.positions(1));
+    return DriverRows.ofChunks(rdd, cells.cols(), cells.type());
   }
 
   private static InternalRow randomRow(long seed, int cols) {

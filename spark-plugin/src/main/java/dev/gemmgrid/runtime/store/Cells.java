@@ -49,32 +49,6 @@ final class Cells {
     }
   }
 
-  /** All of a buffer of floats or doubles. */
-  static double[] doubles(ByteBuffer cells, ElementType type) {
-    double[] values = new double[cells.limit() / type.bytes()];
-    if (type == ElementType.FP64) {
-      cells.asDoubleBuffer().get(values);
-    } else {
-      for (int cell = 0; cell < values.length; cell++) {
-        values[cell] = cells.getFloat(cell * Float.BYTES);
-      }
-    }
-    return values;
-  }
-
-  /** Copies doubles, which are first rounded to the source's type. */
-  void put(double[] values, ByteBuffer target, long targetCell) {
-    int write = (int) targetCell * to.bytes();
-    for (double value : values) {
-      if (to == ElementType.FP64) {
-        target.putDouble(write, from == ElementType.FP64 ? value : narrow(value));
-      } else {
-        target.putFloat(write, narrow(value));
-      }
-      write += to.bytes();
-    }
-  }
-
   void zero(ByteBuffer target, long targetCell, long count) {
     int end = (int) (targetCell + count) * to.bytes();
     for (int at = (int) targetCell * to.bytes(); at < end; ) {

@@ -40,10 +40,6 @@ final class ChunkFiller implements AutoCloseable {
     this.chunk = Cells.nativeOrder(chunk);
   }
 
-  void put(double[] values, long cell) {
-    cells.put(values, chunk, cell);
-  }
-
   void zero(long cell, long count) {
     cells.zero(chunk, cell, count);
   }

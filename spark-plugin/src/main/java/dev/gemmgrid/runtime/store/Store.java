@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
  * then reruns the stage behind its handles.
  *
  * @param partitions of a packed source; null for a product, whose shards know their positions
- * @param derivation if it has no slabs, but reads those of another store
  */
 public record Store(
     Blocks blocks,
@@ -22,23 +21,11 @@ public record Store(
     ElementType type,
     long rows,
     int cols,
-    @Nullable Partitions partitions,
-    @Nullable Derivation derivation)
+    @Nullable Partitions partitions)
     implements Serializable {
 
   /** A row must fit one Java array, and one array of Spark's. */
   public static final int MAX_COLS = 1 << 27;
-
-  /** One with slabs of its own. */
-  public Store(
-      Blocks blocks,
-      RecordShuffle handles,
-      ElementType type,
-      long rows,
-      int cols,
-      @Nullable Partitions partitions) {
-    this(blocks, handles, type, rows, cols, partitions, null);
-  }
 
   public long bytes() {
     return rows * cols * type.bytes();
@@ -46,9 +33,6 @@ public record Store(
 
   /** Where the slabs are now. In a task whose RDD depends on {@link #handles}. */
   public List<Shard> shards(TaskContext task) {
-    if (derivation != null) {
-      return derivation.shards();
-    }
     List<Shard> shards = readHandles(handles, task).stream().filter(this::owns).toList();
     return partitions == null ? shards : shards.stream().map(partitions::place).toList();
   }

@@ -1,6 +1,5 @@
 package dev.gemmgrid.runtime.store;
 
-import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.algorithm.RowLocator;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
@@ -9,21 +8,16 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.TaskContext;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Reads any rows and columns of a store, in any order. Data has to be copied on its way to a device
  * anyway, so permuting, padding and converting it here costs no further pass.
  */
 public final class StoreReader {
-  /** So few doubles stay in a core's cache. */
-  private static final int BLOCK_CELLS = 1 << 13;
-
   private final Store store;
   private final String name;
   private final List<ShardReader> shards;
   private final RowLocator locator;
-  private final Derivation.@Nullable Values derived;
 
   /** A reader whose errors call the matrix {@code name}. It is made on the task's thread. */
   public StoreReader(Store store, List<Shard> shards, String name) {
@@ -31,46 +25,22 @@ public final class StoreReader {
     this.name = name;
     this.shards = shards.stream().map(shard -> new ShardReader(store, shard)).toList();
     this.locator = new RowLocator(shards.stream().map(Shard::positions).toList());
-    Derivation derivation = store.derivation();
-    this.derived =
-        derivation == null
-            ? null
-            : derivation.change().over(of(derivation.base(), TaskContext.get(), name)::values);
   }
 
-  /** A reader of the slabs, where they are now. */
-  public static StoreReader of(Store store, TaskContext task, String name) {
-    return new StoreReader(store, store.shards(task), name);
-  }
-
-  /** How many rows to ask {@link #values} for at a time. */
-  public static int blockRows(long cols) {
-    return (int) Math.max(1, BLOCK_CELLS / Math.max(1, cols));
-  }
-
-  /** As {@link Derivation.Values}. Derived cells are not yet rounded to the store's type. */
-  public double[] values(Indices rows, Indices cols) {
-    Indices heldRows = below(store.rows(), rows);
-    Indices heldCols = below(store.cols(), cols);
-    if (derived != null) {
-      return derived.read(heldRows, heldCols);
+  /** Some cells in a new array, row by row. In a task whose RDD depends on the store's handles. */
+  public static byte[] read(
+      Store store, Indices rows, Indices cols, ElementType type, TaskContext task) {
+    byte[] cells = new byte[Math.toIntExact(rows.size() * cols.size() * type.bytes())];
+    try {
+      if (cells.length > 0) {
+        new StoreReader(store, store.shards(task), "the matrix")
+            .tile(rows, cols, type)
+            .read(0, ByteBuffer.wrap(cells));
+      }
+    } catch (SlabLostException lost) {
+      throw lost.toFetchFailure();
     }
-    ElementType type = Precision.of(store.type()).sums();
-    ByteBuffer cells =
-        Cells.wrap(new byte[Math.toIntExact(rows.size() * cols.size() * type.bytes())]);
-    tile(heldRows, heldCols, type).read(0, cells);
-    return Cells.doubles(cells, type);
-  }
-
-  private static Indices below(long end, Indices indices) {
-    var kept = new Indices.Builder();
-    for (int run = 0; run < indices.runs(); run++) {
-      long first = indices.first(run);
-      long inside =
-          first == Indices.NONE ? 0 : Math.max(0, Math.min(indices.length(run), end - first));
-      kept.addRun(first, inside).addRun(Indices.NONE, indices.length(run) - inside);
-    }
-    return kept.build();
+    return cells;
   }
 
   /** The cells of a tile, as {@code type}. Reading throws {@link SlabLostException}. */
@@ -98,13 +68,6 @@ public final class StoreReader {
   }
 
   private void copyRows(Indices rows, Indices cols, ChunkFiller sink, long start) {
-    if (derived != null) {
-      int step = blockRows(cols.size());
-      for (long row = 0; row < rows.size(); row += step) {
-        sink.put(derived.read(rows.slice(row, row + step), cols), start + row * cols.size());
-      }
-      return;
-    }
     for (int run = 0; run < rows.runs(); run++) {
       long cell = start + rows.offset(run) * cols.size();
       if (rows.first(run) == Indices.NONE || store.cols() == 0) {

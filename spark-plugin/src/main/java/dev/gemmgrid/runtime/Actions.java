@@ -1,0 +1,85 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.runtime.store.Literal;
+import dev.gemmgrid.runtime.store.Stored;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** What can be asked of an expression. Each may start jobs. */
+public final class Actions {
+  private Actions() {}
+
+  /** Packs the sources, once. It never multiplies. */
+  public static Frame schema(Expression matrix) {
+    return Resolver.schema(matrix);
+  }
+
+  /** Computes them together, and lays them out on the devices. */
+  public static void persist(List<Expression> matrices) {
+    matrices.forEach(matrix -> Expression.requireOneApplication(matrices.get(0).session(), matrix));
+    Resolver.resolve(matrices, Collections.nCopies(matrices.size(), Reference.ONLY));
+    matrices.forEach(Actions::schema);
+    matrices.forEach(matrix -> Nodes.of(matrix).persist());
+    Evaluation.compute(matrices);
+  }
+
+  static boolean isPersisted(Expression matrix) {
+    return Nodes.of(matrix).persistence() != null;
+  }
+
+  public static void unpersist(Expression matrix) {
+    Nodes.of(matrix).unpersist();
+  }
+
+  public static String explain(Expression matrix) {
+    Node node = Nodes.of(matrix);
+    Run run = node.run();
+    if (run == null && node instanceof SourceNode source) {
+      return source.description();
+    }
+    schema(matrix);
+    return String.join("\n", run != null ? run.explanation().get() : Evaluation.explain(matrix));
+  }
+
+  /** Computes, once. */
+  public static Run run(Expression matrix) {
+    if (Nodes.of(matrix) instanceof SourceNode source && source.run() == null) {
+      throw new GemmGridException(
+          "Only a computed matrix has a report, and this one is " + source.description() + ".");
+    }
+    return computed(
+        matrix, OperationNode.Outcome::run, source -> Objects.requireNonNull(source.run()));
+  }
+
+  /** Computes, once. */
+  static Stored slabs(Expression matrix) {
+    return computed(matrix, OperationNode.Outcome::stored, Node::slabs);
+  }
+
+  /** Computes, once, and gives the stored cells if they are few. */
+  static Optional<Literal> literal(Expression matrix) {
+    return computed(
+        matrix,
+        outcome -> Optional.ofNullable(outcome.literal()),
+        source -> Optional.ofNullable(source.literal()));
+  }
+
+  private static <T> T computed(
+      Expression matrix, Function<OperationNode.Outcome, T> ofResult, Function<Node, T> ofSource) {
+    schema(matrix);
+    if (!(Nodes.of(matrix) instanceof OperationNode operation)) {
+      return ofSource.apply(Nodes.of(matrix));
+    }
+    // Another thread may forget the result as soon as it is there.
+    for (OperationNode.Outcome done = operation.outcome(); ; done = operation.outcome()) {
+      if (done != null) {
+        return ofResult.apply(done);
+      }
+      Evaluation.compute(List.of(matrix));
+    }
+  }
+}

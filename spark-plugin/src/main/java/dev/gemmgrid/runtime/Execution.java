@@ -1,0 +1,121 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Matrix;
+import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.program.Hints;
+import dev.gemmgrid.runtime.job.Job;
+import dev.gemmgrid.runtime.job.Uploaders;
+import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.store.Literal;
+import dev.gemmgrid.runtime.store.Stored;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Runs a planned job, and hands its results to their nodes. */
+final class Execution {
+  private final Planning planning;
+  private final Schedule schedule;
+  private final Map<Integer, Persistence> persisted = new HashMap<>();
+
+  private Execution(Planning planning) {
+    this.planning = planning;
+    this.schedule = planning.schedule();
+    for (Matrix matrix : schedule.matrices()) {
+      Node node = node(matrix.id());
+      Persistence persistence = node.persistence();
+      if (matrix.onDevices()
+          && persistence != null
+          && matrix.type() == node.expression.schema().type()) {
+        persisted.put(matrix.id(), persistence);
+      }
+    }
+  }
+
+  static void run(Planning planning, Application application) {
+    new Execution(planning).run(application);
+  }
+
+  private void run(Application application) {
+    Options options = planning.graph.options();
+    application.notices().before(planning.lineup, schedule.needsBarrier());
+    Map<Integer, Blocks> markers = new HashMap<>();
+    persisted.forEach((id, persistence) -> markers.put(id, persistence.marker));
+    int sms = options.get(Settings.NCCL_SMS).orElse(0L).intValue();
+    var job =
+        new Job(
+            schedule,
+            inputs(),
+            markers,
+            new Job.Memory(planning.memoryLimit, planning.plannedBytes()),
+            new Hints(
+                schedule.ranks() > 1 ? sms : 0,
+                options.get(Settings.REGISTER_BUFFERS),
+                options.get(Settings.CUDA_GRAPHS)),
+            options.get(Settings.SLAB_BYTES));
+    var terms =
+        new RankStage.Terms(
+            schedule.needsBarrier(),
+            options.get(Settings.SHARE_GPU),
+            options.get(Settings.TIMEOUT),
+            sms);
+    Explanation explanation = planning.explanation();
+    Job.Outcome outcome =
+        job.run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
+    persisted.forEach(
+        (id, persistence) ->
+            persistence.update(id, node(id).expression.schema().storedRows(), outcome.ranks()));
+    var run =
+        new Run(
+            options.session(),
+            planning.lineup,
+            planning.speeds(),
+            schedule,
+            explanation::lines,
+            outcome.ranks());
+    int depth =
+        1
+            + planning.compiled.inputs.keySet().stream()
+                .mapToInt(id -> node(id).depth())
+                .max()
+                .orElse(0);
+    outcome
+        .results()
+        .forEach(
+            (id, stored) -> {
+              ((OperationNode) node(id))
+                  .complete(
+                      new OperationNode.Outcome(stored, outcome.literals().get(id), run, depth));
+              Lease.review(node(id));
+            });
+  }
+
+  private Map<Integer, Job.Input> inputs() {
+    List<Seat> seats = planning.lineup.seats();
+    Map<Integer, Job.Input> inputs = new HashMap<>();
+    planning.compiled.inputs.forEach(
+        (id, name) -> {
+          Persistence persistence = persisted.get(id);
+          Holders laidOut = persistence == null ? null : persistence.holdersOn(seats);
+          Literal literal = node(id).literal();
+          if (literal != null) {
+            Holders holders =
+                laidOut != null ? laidOut : Holders.even(literal.rows(), seats.size());
+            inputs.put(id, new Job.Input(null, literal, name, holders, false));
+          } else {
+            Stored stored = node(id).forRanks();
+            Holders holders = laidOut != null ? laidOut : Uploaders.of(stored.shards(), seats);
+            inputs.put(id, new Job.Input(stored.store(), null, name, holders, laidOut == null));
+          }
+        });
+    return inputs;
+  }
+
+  private Node node(int id) {
+    return Nodes.of(planning.compiled.expressions.get(id));
+  }
+}

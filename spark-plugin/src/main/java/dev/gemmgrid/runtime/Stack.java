@@ -1,0 +1,71 @@
+package dev.gemmgrid.runtime;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.algorithm.Formula;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.axis.AxisMatcher;
+import dev.gemmgrid.runtime.axis.Overlay;
+import dev.gemmgrid.scalar.ScalarFunction;
+import java.util.List;
+
+/**
+ * Two matrices, one below the other. Each is padded with zeros to the whole, and they are added.
+ */
+public record Stack(AxisMatcher.Names matched) implements Primitive {
+  public static Expression vertical(List<Expression> matrices) {
+    return of(matrices, AxisMatcher.Names.COLUMNS);
+  }
+
+  public static Expression horizontal(List<Expression> matrices) {
+    return of(matrices, AxisMatcher.Names.ROWS);
+  }
+
+  /** In halves, so that a cell is copied few times however many there are. */
+  private static Expression of(List<Expression> matrices, AxisMatcher.Names matched) {
+    int half = matrices.size() / 2;
+    return half == 0
+        ? matrices.get(0)
+        : Expression.of(
+            new Stack(matched),
+            of(matrices.subList(0, half), matched),
+            of(matrices.subList(half, matrices.size()), matched));
+  }
+
+  @Override
+  public String title() {
+    return "A stack";
+  }
+
+  @Override
+  public Resolved resolve(List<Expression> inputs, Options options) {
+    Frame first = inputs.get(0).schema();
+    Frame second = inputs.get(1).schema();
+    boolean isVertical = matched.equals(AxisMatcher.Names.COLUMNS);
+    Overlay rows;
+    Overlay cols;
+    try {
+      rows =
+          isVertical
+              ? Overlay.oneAfterTheOther(first.rows(), second.rows())
+              : Overlay.of(first.rows(), second.rows(), matched, options.allowsUnmatched());
+      cols =
+          isVertical
+              ? Overlay.of(first.cols(), second.cols(), matched, options.allowsUnmatched())
+                  .inOrder()
+              : Overlay.oneAfterTheOther(first.cols(), second.cols());
+    } catch (GemmGridException e) {
+      throw new GemmGridException(
+          "Cannot stack %s and %s. %s".formatted(first.shape(), second.shape(), e.getMessage()), e);
+    }
+    ElementType type = Primitive.commonType(inputs);
+    List<Reference> parts =
+        List.of(
+            Reference.to(inputs.get(0), rows.left(), cols.left(), Reference.LEFT),
+            Reference.to(inputs.get(1), rows.right(), cols.right(), Reference.RIGHT));
+    return new Resolved(
+        Frame.of(rows.axis(), cols.axis(), options.givenResultType().orElse(type)),
+        new Work.Cells(ScalarFunction.ADD, Formula.realOf(type), false, parts),
+        options,
+        (isVertical ? cols : rows).alignment().padding(matched));
+  }
+}
