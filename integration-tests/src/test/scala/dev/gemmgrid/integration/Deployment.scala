@@ -3,7 +3,11 @@ package dev.gemmgrid.integration
 import dev.gemmgrid.GemmGridPlugin
 import java.nio.file.Files
 import java.util.UUID
+import org.apache.spark.network.TransportContext
+import org.apache.spark.network.shuffle.ExternalBlockHandler
+import org.apache.spark.network.util.{MapConfigProvider, TransportConf}
 import org.apache.spark.serializer.KryoSerializer
+import scala.concurrent.duration._
 
 /**
  * How a suite's Spark application is set up.
@@ -33,6 +37,17 @@ final class Deployment private (val executors: Int, makeSettings: () => Map[Stri
   def withEncryption: Deployment =
     withAuthentication.set(Map("spark.network.crypto.enabled" -> "true"))
 
+  /** An executor that gets SIGPWR hands its shuffle blocks to the others, and then exits. */
+  def withDecommissioning: Deployment = set(
+    Map(
+      "spark.decommission.enabled" -> "true",
+      "spark.storage.decommission.enabled" -> "true",
+      "spark.storage.decommission.shuffleBlocks.enabled" -> "true",
+      // How often it looks for new blocks to move, and so how soon it can exit.
+      "spark.storage.decommission.replicationReattemptInterval" -> "200ms"
+    )
+  )
+
   /** Spark schedules GPU 0 on each worker, whether or not there is one. */
   def withScheduledGpu(taskAmount: Double): Deployment = set {
     val script = Environment.newFolder().resolve("find-gpus")
@@ -57,6 +72,15 @@ object Deployment {
     "spark.gemmgrid.timeout" -> "60s"
   )
 
+  val IdleTimeout: FiniteDuration = 3.seconds
+
+  /** The workers of a local cluster start none, since they would all want the same port. */
+  private lazy val shuffleService = {
+    val settings = new TransportConf("shuffle", MapConfigProvider.EMPTY)
+    new TransportContext(settings, new ExternalBlockHandler(settings, null))
+      .createServer("127.0.0.1", 0, java.util.List.of())
+  }
+
   def local(cores: Int): Deployment =
     new Deployment(0, () => Common + ("spark.master" -> s"local[$cores]"))
 
@@ -74,6 +98,19 @@ object Deployment {
           ("-XX:+UseSerialGC" +: Environment.shortLivedJvm).mkString(" "),
         // Executors work in a folder named by this id, and two JVMs may start in the same second.
         "spark.deploy.appIdPattern" -> s"app-%s-%04d-${ProcessHandle.current().pid()}"
+      )
+  )
+
+  /** Dynamic allocation from no executor to one a worker, whose shuffles a service keeps. */
+  def elastic(workers: Int): Deployment = new Deployment(
+    0,
+    () =>
+      cluster(workers).settings ++ Map(
+        "spark.dynamicAllocation.enabled" -> "true",
+        "spark.dynamicAllocation.executorIdleTimeout" -> s"${IdleTimeout.toSeconds}s",
+        "spark.dynamicAllocation.shuffleTracking.enabled" -> "false",
+        "spark.shuffle.service.enabled" -> "true",
+        "spark.shuffle.service.port" -> shuffleService.getPort.toString
       )
   )
 }

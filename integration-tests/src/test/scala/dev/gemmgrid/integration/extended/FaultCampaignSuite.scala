@@ -10,18 +10,23 @@ import scala.util.{Failure, Success}
  * Random faults in random jobs: a few in CI, and any number from `bin/fault-campaign`. A job must
  * give the right rows, or the error of its fault and then the right rows when asked again.
  */
-class FaultCampaignSuite
-    extends SparkSuite("cpu", Deployment.cluster(Trial.Executors, Trial.Cores))
+abstract class Campaign(deployment: Deployment, takes: Act => Boolean, faultsInCi: Int)
+    extends SparkSuite("cpu", deployment)
     with Sabotage {
+
+  /** Says how it ended, if that is no failure. */
+  protected def judge(trial: Trial): String
+
   private def variable(name: String, default: Int) =
     sys.env.get(s"GEMMGRID_CAMPAIGN_$name").fold(default)(_.toInt)
 
   private val (seed, first, faults) =
-    (variable("SEED", 1), variable("FIRST", 1), variable("FAULTS", 12))
+    (variable("SEED", 1), variable("FIRST", 1), variable("FAULTS", faultsInCi))
   private val verdicts = mutable.Buffer.empty[(String, String)]
 
   for (
     (trial, number) <- Trial.series(seed.toLong).zip(Iterator.from(1)).drop(first - 1).take(faults)
+    if takes(trial.fault.act)
   )
     test(s"seed $seed, fault $number: $trial") {
       var verdict = "FAILED"
@@ -39,14 +44,41 @@ class FaultCampaignSuite
     }
     super.afterAll()
   }
+}
 
-  private def judge(trial: Trial): String = {
+/** The faults of a campaign that need dynamic allocation. The 27th of seed 1 is the first. */
+class ElasticCampaignSuite
+    extends Campaign(Deployment.elastic(Trial.Executors), _ == Act.IdleOut, faultsInCi = 27) {
+  override protected def judge(trial: Trial): String = {
+    val job = new Job(trial.workload, trial.settings: _*)
+    val answer = withFault(trial.fault) {
+      val first = job.answer()
+      job.check(first)
+      first
+    }.result.get
+    awaitNoExecutors()
+    job.check(answer)
+    job.run()
+    "right"
+  }
+}
+
+/** All the other faults. */
+class FaultCampaignSuite
+    extends Campaign(
+      Deployment.cluster(Trial.Executors, Trial.Cores).withDecommissioning,
+      _ != Act.IdleOut,
+      faultsInCi = 13
+    ) {
+  private val NoRerun = "was lost, and could not be computed again"
+
+  override protected def judge(trial: Trial): String = {
     provideExecutors(Trial.Executors)
     val job = new Job(trial.workload, trial.settings: _*)
     def run() = withFault(trial.fault)(job.run())
     val outcome = trial.fault.act match {
-      case Act.Kill  => losingOne(trial.isReplaced)(run())
-      case Act.Stall =>
+      case Act.Kill | Act.Decommission => losingOne(trial.isReplaced)(run())
+      case Act.Stall                   =>
         // A cold JVM could miss so short a deadline by itself.
         new Job(trial.workload, trial.settings: _*).run()
         withSetting("timeout", "5s")(run())
@@ -54,6 +86,10 @@ class FaultCampaignSuite
     }
     val words = errorOf(trial.fault)
     (outcome.result, words) match {
+      case (Success(_), _) if trial.fault.act == Act.Decommission =>
+        // The executor may have stayed to the job's end, and has only now taken its slabs away.
+        job.run()
+        "right"
       case (Success(_), _) if words.isEmpty || trial.fault.act == Act.Kill => "right"
       case (Failure(wrong: TestFailedException), _)                        => throw wrong
       case (Failure(unforeseen), None)                                     => throw unforeseen
@@ -65,11 +101,13 @@ class FaultCampaignSuite
     }
   }
 
-  /** The words of the error that a fault must end in, or a kill may. */
+  /** The words of the error that a fault must end in, or the loss of an executor may. */
   private def errorOf(fault: Fault): Option[String] = Some(fault.act).collect {
     case Act.ThrowAlways                   => s"${Fault.Message}: $fault"
     case Act.Stall                         => "No progress for 5 s"
     case Act.Cancel                        => "cancelled"
-    case Act.Kill if fault.point == "read" => "was lost, and could not be computed again"
+    case Act.Kill if fault.point == "read" => NoRerun
+    // Whatever the point, the executor may leave while the result is being read.
+    case Act.Decommission => NoRerun
   }
 }

@@ -29,6 +29,12 @@ object Act {
 
   /** SIGKILL for its executor. */
   case object Kill extends Act
+
+  /** Goes on, but its executor takes no more tasks, hands over its shuffle blocks and exits. */
+  case object Decommission extends Act
+
+  /** Naps until the executors without a task time out. After the job, all of them do. */
+  case object IdleOut extends Act
 }
 
 /**

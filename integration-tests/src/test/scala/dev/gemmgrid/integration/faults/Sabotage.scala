@@ -86,6 +86,9 @@ trait Sabotage extends SparkSuite {
     result
   }
 
+  /** Under dynamic allocation. */
+  protected def awaitNoExecutors(): Unit = soon(assert(executorCount == 0))
+
   protected def awaitIdleExecutors(): Unit = soon(assert(Scheduler.isIdle(context)))
 
   /** Of the whole GPU, so no other suite may use it meanwhile. */

@@ -1,6 +1,6 @@
 package dev.gemmgrid.integration.faults
 
-import dev.gemmgrid.integration.Slab
+import dev.gemmgrid.integration.{Deployment, Slab}
 import java.util.Base64
 import java.util.concurrent.Semaphore
 import java.util.concurrent.atomic.AtomicInteger
@@ -40,8 +40,10 @@ final class Saboteur extends ObjIntConsumer[String] {
     case Act.Dawdle(millis)          => Thread.sleep(millis)
     case Act.LoseSlabs               => Slab.loseAllHere()
     case Act.Hold | Act.Cancel       => while (!task.isInterrupted()) Thread.sleep(5)
+    case Act.IdleOut                 => Thread.sleep(2 * Deployment.IdleTimeout.toMillis)
+    case Act.Decommission            => Saboteur.signal("PWR", ProcessHandle.current().pid())
     case Act.Kill                    =>
-      new ProcessBuilder("sh", "-c", s"kill -9 ${ProcessHandle.current().pid()}").start()
+      Saboteur.signal("KILL", ProcessHandle.current().pid())
       new Semaphore(0).acquireUninterruptibly()
   }
 }
@@ -58,6 +60,9 @@ object Saboteur {
     OrderProperty ->
       Base64.getEncoder.encodeToString(SerializationUtils.serialize(Order(fault, evidence)))
   )
+
+  def signal(name: String, pid: Long): Unit =
+    require(new ProcessBuilder("sh", "-c", s"kill -s $name $pid").start().waitFor() == 0)
 
   /** The rows of each partition in another order every time, and each of them a point. */
   def watched(rows: DataFrame, point: String): DataFrame = rows.sparkSession.createDataFrame(

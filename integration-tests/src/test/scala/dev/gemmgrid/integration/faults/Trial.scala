@@ -3,7 +3,7 @@ package dev.gemmgrid.integration.faults
 import dev.gemmgrid.Metric
 import java.util.SplittableRandom
 
-/** One fault of a campaign. `isReplaced` says whether a killed executor gets a successor. */
+/** One fault of a campaign. `isReplaced` says whether a lost executor gets a successor. */
 final case class Trial(
     workload: Workload,
     settings: Seq[(String, Any)],
@@ -26,6 +26,8 @@ object Trial {
     Act.LoseSlabs -> 7,
     Act.Cancel -> 4,
     Act.Kill -> 2,
+    Act.Decommission -> 2,
+    Act.IdleOut -> 1,
     Act.Dawdle(10) -> 2,
     Act.ThrowAlways -> 1,
     Act.Stall -> 1
@@ -41,13 +43,14 @@ object Trial {
     def trial(): Trial = {
       val work = workload()
       val act = oneOf(Acts)
-      val isReplaced = act != Act.Kill || random.nextBoolean()
+      val isReplaced = !Set[Act](Act.Kill, Act.Decommission)(act) || random.nextBoolean()
       // Ranks that are left open are one an executor, and do not wait for a successor.
-      val ranks = if (isReplaced) oneOf(Seq(1, 2, 2, 3, 3, 4, 4, 5, 6)) else Executors
-      val algorithm = oneOf(work.algorithms)
+      val isOpen = !isReplaced || act == Act.IdleOut
+      val ranks = if (isOpen) Executors else oneOf(Seq(1, 2, 2, 3, 3, 4, 4, 5, 6))
+      val algorithm = if (act == Act.IdleOut) "broadcast" else oneOf(work.algorithms)
       val settings = Seq[(String, Any)](
         "algorithm" -> algorithm,
-        "ranks" -> (if (isReplaced) ranks else "auto"),
+        "ranks" -> (if (isOpen) "auto" else ranks),
         "block-size" -> oneOf(Seq(4, 7, 16, 64)),
         "panel-size" -> oneOf(Seq("auto", "8", "21")),
         "strip-size" -> oneOf(Seq("auto", "16", "33")),
@@ -59,7 +62,9 @@ object Trial {
       // The deadline is for ranks: the user's own code may take as long as it likes.
       val point = oneOf(if (act == Act.Stall) points else points ++ Seq("pack", "read"))
       val skip = if (Set("start", "bootstrap", "end")(point)) 0 else oneOf(Seq(0, 0, 0, 1, 2, 5))
-      Trial(work, settings, Fault(act, point, random.nextInt(ranks), skip), isReplaced)
+      // Under dynamic allocation, there may be one executor.
+      val rank = if (act == Act.IdleOut) 0 else random.nextInt(ranks)
+      Trial(work, settings, Fault(act, point, rank, skip), isReplaced)
     }
 
     private def workload(): Workload = {

@@ -65,25 +65,28 @@ public final class RecordShuffle implements Serializable {
   public RecordShuffle(
       RDD<Entry> entries, int stores, UnaryOperator<RDD<Tuple2<Integer, byte[]>>> last) {
     this.stores = new AtomicInteger(stores);
+    var writers = new Writers(entries.context());
     var shuffled =
         new ShuffledRDD<Integer, byte[], byte[]>(
-            last.apply(pairs(entries)),
+            last.apply(pairs(entries, writers)),
             new HashPartitioner(Channel.values().length),
             SparkCompat.classTag(Integer.class),
             SparkCompat.classTag(byte[].class),
             SparkCompat.classTag(byte[].class));
     shuffled.setSerializer(new JavaSerializer(SparkEnv.get().conf()));
     dependency = (ShuffleDependency<?, ?, ?>) SparkCompat.dependencies(shuffled).get(0);
+    Departures.watch(dependency, writers);
   }
 
   @SuppressWarnings("unchecked")
-  private static RDD<Tuple2<Integer, byte[]>> pairs(RDD<Entry> entries) {
+  private static RDD<Tuple2<Integer, byte[]>> pairs(RDD<Entry> entries, Writers writers) {
     return new StepRdd<>(
         entries,
         (Class<Tuple2<Integer, byte[]>>) (Class<?>) Tuple2.class,
         (input, task) -> {
           List<Tuple2<Integer, byte[]>> pairs = new ArrayList<>();
           input.forEachRemaining(entry -> pairs.add(new Tuple2<>(key(entry.channel), entry.bytes)));
+          writers.add(task);
           return pairs.iterator();
         });
   }

@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.runtime.spark.Departures;
 import dev.gemmgrid.runtime.spark.Failures;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;
@@ -26,6 +27,11 @@ public final class SlabLostException extends RuntimeException {
       localMode.unregisterAllMapAndMergeOutput(shuffleId);
       throw Failures.undeclared(
           new FetchFailedException(null, shuffleId, -1, -1, 0, getMessage(), this));
+    }
+    try {
+      Departures.reportLostSlab();
+    } catch (Exception unreachable) { // Scala throws checked exceptions undeclared.
+      addSuppressed(unreachable);
     }
     throw Failures.undeclared(
         new FetchFailedException(
