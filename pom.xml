@@ -22,7 +22,8 @@
     <module>spark-plugin</module>
     <module>spark-plugin/bundles/cuda12</module>
     <module>spark-plugin/bundles/cuda13</module>
-    <module>integration-tests/spark35</module>
+    <!-- Before the suites, which find its jars on disk. -->
+    <module>integration-tests/sparks</module>
     <module>integration-tests</module>
   </modules>
 
@@ -35,6 +36,7 @@
     <maven.install.skip>${unpublished}</maven.install.skip>
     <maven.deploy.skip>${unpublished}</maven.deploy.skip>
     <spark.version>4.1.4</spark.version>
+    <scala.version>2.13.17</scala.version>
     <!-- The classes compile against the older preset; the cuda13 bundle overrides these two. -->
     <cuda.version>12.9-9.10-1.5.12</cuda.version>
     <javacpp.version>1.5.12</javacpp.version>
@@ -61,7 +63,7 @@
       <dependency>
         <groupId>org.scala-lang</groupId>
         <artifactId>scala-library</artifactId>
-        <version>2.13.17</version>
+        <version>${scala.version}</version>
       </dependency>
       <dependency>
         <groupId>org.junit.jupiter</groupId>

@@ -12,7 +12,6 @@
   <description>Suites that run the built jar on real Spark, and the benchmark with its peers.</description>
 
   <properties>
-    <scala.version>2.13.17</scala.version>
     <suites/>
     <maven.test.skip>false</maven.test.skip>
     <skipTests>${maven.test.skip}</skipTests>
@@ -24,7 +23,7 @@
       <artifactId>gemmgrid-cuda13</artifactId>
       <version>${project.version}</version>
     </dependency>
-    <!-- Only orders the build, as does Spark 3.5 below: the suites find those jars on disk. -->
+    <!-- Only orders the build: the suites find that jar on disk. -->
     <dependency>
       <groupId>dev.gemmgrid</groupId>
       <artifactId>gemmgrid-cuda12</artifactId>
@@ -48,13 +47,6 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-mllib_2.13</artifactId>
       <scope>provided</scope>
-    </dependency>
-    <dependency>
-      <groupId>dev.gemmgrid</groupId>
-      <artifactId>gemmgrid-spark35</artifactId>
-      <version>${project.version}</version>
-      <type>pom</type>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.scalatest</groupId>

@@ -8,19 +8,23 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkContext;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * What {@code Spark35Suite} submits to the older Spark, where no Scala 2.13 class can run. It
+ * What {@code OtherSparkTests} submit, in Java since no Scala 2.13 class runs on Spark 3.5. It
  * leaves each product as a file of numbers under a first line that says what computed it.
  */
 public final class Spark35Application {
   public static final List<String> FORMATS =
       List.of("mtx", "mtx.gz", "csv", "csv.gz", "tsv", "tsv.gz", "npy", "parquet");
+
+  private static final String TRIPWIRE = "gemmgrid.test.tripwire";
 
   private final SparkSession spark;
   private final Path folder;
@@ -32,20 +36,20 @@ public final class Spark35Application {
 
   /** Takes the folder of {@code a.csv} and {@code b.csv}, then the algorithms to run. */
   public static void main(String[] arguments) throws IOException, InterruptedException {
-    try (SparkSession spark =
+    // Like many scripts it never stops Spark, and so ends only if no thread holds the JVM.
+    SparkSession spark =
         SparkSession.builder()
             .config("spark.plugins", GemmGridPlugin.class.getName())
             .config("spark.sql.extensions", "dev.gemmgrid.sql.GemmGridExtensions")
-            .getOrCreate()) {
-      while (spark.sparkContext().getExecutorMemoryStatus().size() < 3) {
-        Thread.sleep(50);
-      }
-      new Spark35Application(spark, Path.of(arguments[0]))
-          .run(Arrays.asList(arguments).subList(1, arguments.length));
+            .getOrCreate();
+    while (spark.sparkContext().getExecutorMemoryStatus().size() < 3) {
+      Thread.sleep(50);
     }
+    new Spark35Application(spark, Path.of(arguments[0]))
+        .run(Arrays.asList(arguments).subList(1, arguments.length));
   }
 
-  private void run(List<String> algorithms) throws IOException {
+  private void run(List<String> algorithms) throws IOException, InterruptedException {
     SparkContext context = spark.sparkContext();
     GridMatrix a = read("a.csv");
     GridMatrix b = read("b.csv");
@@ -71,6 +75,48 @@ public final class Spark35Application {
     a.toRows().createOrReplaceTempView("a");
     b.toEntries().createOrReplaceTempView("b");
     recordSql();
+
+    context.setLocalProperty(TRIPWIRE, FailingRank.class.getName());
+    recordError("failed-rank", () -> summa(a, b).toLocal());
+    context.setLocalProperty(TRIPWIRE, null);
+
+    Dataset<Row> rows = summa(a, b).toRows();
+    decommissionForGood(slab.pid());
+    record("decommissioned", summa(a, b));
+    recordError("stranded", rows::collectAsList);
+  }
+
+  /** Makes rank 1 fail in every attempt. */
+  public static final class FailingRank implements ObjIntConsumer<String> {
+    @Override
+    public void accept(String point, int rank) {
+      if (rank == 1) {
+        throw new IllegalStateException("Sabotage");
+      }
+    }
+  }
+
+  private void decommissionForGood(long pid) throws IOException, InterruptedException {
+    SparkContext context = spark.sparkContext();
+    context.requestTotalExecutors(1, 0, scala.collection.immutable.Map$.MODULE$.empty());
+    new ProcessBuilder("sh", "-c", "kill -s PWR " + pid).start().waitFor();
+    // The driver has a block manager too.
+    while (context.getExecutorMemoryStatus().size() > 2) {
+      Thread.sleep(50);
+    }
+  }
+
+  private void recordError(String name, Runnable work) throws IOException {
+    Files.writeString(folder.resolve(name + ".error"), errorOf(work));
+  }
+
+  private static String errorOf(Runnable work) {
+    try {
+      work.run();
+      return "";
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      return failure.toString();
+    }
   }
 
   /** The difference of a product from slabs and the same from files, and how those were read. */
@@ -115,12 +161,7 @@ public final class Spark35Application {
         Scheduler.jobsStartedBy(
             spark.sparkContext(),
             () -> plan.append(spark.sql("EXPLAIN FORMATTED " + query).first()));
-    String error = "";
-    try {
-      spark.sql("SELECT * FROM gemmgrid_gram(TABLE(a), 'nope')");
-    } catch (Exception refused) { // Scala throws checked exceptions undeclared.
-      error = refused.toString();
-    }
+    String error = errorOf(() -> spark.sql("SELECT * FROM gemmgrid_gram(TABLE(a), 'nope')"));
     Files.writeString(folder.resolve("sql.txt"), jobs + " jobs\n" + plan + "\n" + error);
   }
 

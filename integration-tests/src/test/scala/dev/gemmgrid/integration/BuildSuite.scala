@@ -4,6 +4,7 @@ import com.tngtech.archunit.ArchConfiguration
 import com.tngtech.archunit.core.importer.ClassFileImporter
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses
 import dev.gemmgrid.GridMatrix
+import dev.gemmgrid.integration.Environment.Spark
 import java.net.URLClassLoader
 import java.nio.file.Path
 import java.util.Properties
@@ -14,12 +15,13 @@ import scala.util.Using
 
 /** What can be read off the class files. */
 class BuildSuite extends AnyFunSuite {
-  private def problems(classes: Seq[String], location: Path, sparkHome: Path): Seq[String] = {
-    val jars = sparkHome.resolve("jars").toFile.listFiles() :+ location.toFile
+  private val sparks = Environment.sparks
+  private val compiledFor = sparks.find(_.home == Environment.sparkHome).get
+
+  private def linking[T](location: Path, spark: Spark)(work: Linker => T): T = {
+    val jars = spark.home.resolve("jars").toRealPath().toFile.listFiles() :+ location.toFile
     val jdk = ClassLoader.getPlatformClassLoader
-    Using.resource(new URLClassLoader(jars.map(_.toURI.toURL), jdk)) { classPath =>
-      classes.flatMap(new Linker(classPath).problemsOf)
-    }
+    Using.resource(new URLClassLoader(jars.map(_.toURI.toURL), jdk))(path => work(new Linker(path)))
   }
 
   private def entries(jar: Path): Seq[String] =
@@ -31,18 +33,29 @@ class BuildSuite extends AnyFunSuite {
   private def bundle(cuda: Int): Path =
     Path.of(Environment.bundle.toString.replace("cuda13", s"cuda$cuda"))
 
-  private def assertLinks(jar: Path, sparkHome: Path): Unit = {
+  private def assertNone(problems: Iterable[String]): Unit =
+    assert(problems.isEmpty, problems.mkString("\n", "\n", ""))
+
+  private def assertLinks(jar: Path, spark: Spark): Unit = linking(jar, spark) { linker =>
     val ours = ourClasses(jar)
     assert(ours.contains("dev/gemmgrid/GridMatrix") && ours.contains("dev/gemmgrid/cuda/Nccl"))
-    val found = problems(ours, jar, sparkHome)
-    assert(found.isEmpty, found.mkString("\n", "\n", ""))
+    val expected = SparkInternals.missingFrom(spark)
+    val found = ours.flatMap(linker.problemsOf)
+    assertNone(found.filterNot(problem => expected.exists(problem.contains)))
+    assertNone(expected.filterNot(member => found.exists(_.contains(member))))
+  }
+
+  private def overrides(spark: Spark): Set[String] = linking(Environment.bundle, spark) { linker =>
+    ourClasses(Environment.bundle).flatMap(c => linker.overridesOf(c).map(s"$c." + _)).toSet
+  }
+
+  private lazy val intendedOverrides = overrides(compiledFor)
+
+  test("all that the jar for CUDA 12 refers to is in its preset, or in Spark") {
+    assertLinks(bundle(12), compiledFor)
   }
 
   for (cuda <- Seq(12, 13)) {
-    test(s"all that the jar for CUDA $cuda refers to is in its preset, or in Spark 4") {
-      assertLinks(bundle(cuda), Environment.sparkHome)
-    }
-
     test(s"the jar for CUDA $cuda holds that version's preset, and the shims that we call") {
       val preset = new Properties
       Using.resource(new JarFile(bundle(cuda).toFile)) { jar =>
@@ -57,13 +70,38 @@ class BuildSuite extends AnyFunSuite {
     }
   }
 
-  test("all that the built jar refers to is there on Spark 3.5 with Scala 2.12") {
-    assertLinks(Environment.bundle, Environment.spark35Home)
+  test("every supported line of Spark is checked") {
+    val lines = sparks.map(_.version.replaceFirst("\\.\\d+$", "")).distinct
+    assert(lines == Seq("3.5", "4.0", "4.1", "4.2", "4.3"))
   }
 
-  test("that check finds a call that links on Scala 2.13 only") {
+  for (spark <- sparks) {
+    test(s"$spark has all that the built jar refers to")(assertLinks(Environment.bundle, spark))
+
+    if (spark != compiledFor) test(s"$spark calls every method that overrides one of Spark's") {
+      assert(intendedOverrides("dev/gemmgrid/runtime/spark/TaskRdd.getPreferredLocations"))
+      assertNone(intendedOverrides -- overrides(spark))
+    }
+
+    test(s"$spark has the methods that are called by name") {
+      assertNone(linking(Environment.bundle, spark)(SparkInternals.unresolvedCalls(spark, _)))
+    }
+
+    test(s"$spark has the names and words that are matched") {
+      assertNone(linking(Environment.bundle, spark)(SparkInternals.changedWords(spark, _)))
+    }
+  }
+
+  test("every call by name is among those that are checked") {
+    val made = linking(Environment.bundle, compiledFor) { linker =>
+      ourClasses(Environment.bundle).flatMap(SparkInternals.callsByNameIn(_, linker))
+    }
+    assert(made.toSet == SparkInternals.checkedCalls, "SparkInternals must list each call")
+  }
+
+  test("a call that links on Scala 2.13 only is found") {
     val caller = classOf[SparkSuite].getName.replace('.', '/')
-    val found = problems(Seq(caller), Environment.testClasses, Environment.spark35Home)
+    val found = linking(Environment.testClasses, sparks.head)(_.problemsOf(caller))
     assert(found.exists(_.contains("no member org/apache/spark/SparkContext.parallelize")))
   }
 

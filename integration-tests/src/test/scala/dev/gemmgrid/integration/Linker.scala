@@ -1,5 +1,6 @@
 package dev.gemmgrid.integration
 
+import java.nio.charset.StandardCharsets.ISO_8859_1
 import org.apache.xbean.asm9.{ClassReader, Handle, Opcodes, Type}
 import org.apache.xbean.asm9.tree._
 import scala.collection.mutable
@@ -17,17 +18,44 @@ final class Linker(classPath: ClassLoader) {
     val declared = supertypes(node).map(Type.getObjectType) ++
       methods.map(method => Type.getType(method.desc)) ++
       node.fields.asScala.map(field => Type.getType(field.desc))
-    val used = methods.flatMap(unguardedInstructions).flatMap(problemsOfInstruction)
+    val used = methods.flatMap(checkedInstructions).flatMap(problemsOfInstruction)
     (declared.flatMap(missingClasses) ++ used ++ unimplemented(node)).distinct.map(s"$name: " + _)
   }
 
-  /** Code that catches `NoSuchMethodError` has its own answer to a missing method. */
-  private def unguardedInstructions(method: MethodNode): Seq[AbstractInsnNode] = {
+  /** The names of a class's methods that code outside gemmgrid and the JDK calls as overrides. */
+  def overridesOf(name: String): Set[String] = {
+    val inherited = lineage(name)
+      .filterNot(node => node.name.startsWith("dev/gemmgrid/") || node.name.startsWith("java/"))
+      .flatMap(_.methods.asScala)
+      .filterNot(method => has(method.access, Opcodes.ACC_PRIVATE | Opcodes.ACC_STATIC))
+      .map(method => method.name + method.desc)
+      .toSet
+    methodsOf(name).filter(own => inherited(own.name + own.desc)).map(_.name).toSet - "<init>"
+  }
+
+  /** The descriptors among which reflection would choose. */
+  def publicMethods(owner: String, name: String): Seq[String] = lineage(owner)
+    .flatMap(_.methods.asScala)
+    .filter(method => method.name == name && has(method.access, Opcodes.ACC_PUBLIC))
+    .map(_.desc)
+
+  def methodsOf(name: String): Seq[MethodNode] = find(name).toSeq.flatMap(_.methods.asScala)
+
+  /** A class file or another resource as text, in which its string constants can be found. */
+  def textOf(resource: String): String = Option(classPath.getResourceAsStream(resource))
+    .fold("")(Using.resource(_)(bytes => new String(bytes.readAllBytes(), ISO_8859_1)))
+
+  /** Code that catches `NoSuchMethodError` has its own answer to a method that a preset lacks. */
+  private def checkedInstructions(method: MethodNode): Seq[AbstractInsnNode] = {
     val code = method.instructions
     val guarded = method.tryCatchBlocks.asScala
       .filter(_.`type` == "java/lang/NoSuchMethodError")
       .flatMap(block => code.indexOf(block.start) until code.indexOf(block.end))
-    code.asScala.toSeq.filterNot(instruction => guarded.contains(code.indexOf(instruction)))
+    code.asScala.toSeq.filter {
+      case call: MethodInsnNode if call.owner.startsWith("org/bytedeco/") =>
+        !guarded.contains(code.indexOf(call))
+      case _ => true
+    }
   }
 
   private def problemsOfInstruction(instruction: AbstractInsnNode): Seq[String] =

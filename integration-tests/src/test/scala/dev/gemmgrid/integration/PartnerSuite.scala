@@ -264,14 +264,18 @@ class PartnerSuite extends SparkSuite("cpu", SqlTests.deployment) {
 
   test("W5: a result that has left its query has lost its column ids, so none meet it") {
     tables
-    spark.sql("CACHE TABLE kept AS SELECT * FROM gemmgrid_apply(TABLE(tens), map('factor', 1, 'operation', 'scale'))")
+    spark.sql(
+      "CACHE TABLE kept AS SELECT * FROM gemmgrid_apply(TABLE(tens), map('factor', 1, 'operation', 'scale'))"
+    )
     assertRefused(query(timesUnit("kept")))("left behind", "entries")
     assertRefused(fromRows(spark.table("applied")).multiply(unit).toLocal())("left behind")
   }
 
   test("a union of calls over different column ids is refused") {
     val other = "gemmgrid_apply(TABLE(SELECT 1 row, int(id) + 4 col, 1D value FROM range(3)))"
-    assertRefused(query(timesUnit(s"SELECT * FROM applied UNION ALL SELECT * FROM $other")))("union")
+    assertRefused(query(timesUnit(s"SELECT * FROM applied UNION ALL SELECT * FROM $other")))(
+      "union"
+    )
   }
 
   test("positions stay positions through a view, and shuffled rows do not meet in SQL") {

@@ -1,10 +1,10 @@
 package dev.gemmgrid.compat;
 
 import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.Dependency;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
@@ -16,8 +16,9 @@ import scala.collection.JavaConverters;
 import scala.reflect.ClassTag;
 
 /**
- * The calls that differ between Spark 3.5 with Scala 2.12 and Spark 4 with Scala 2.13. Any method
- * with a Scala {@code Seq} in its signature is one, since that names another class in each.
+ * The calls that differ between the supported Sparks. Any method with a Scala {@code Seq} in its
+ * signature is one, since that names another class in Scala 2.12 than in 2.13. {@code BuildSuite}
+ * checks each call by name against each Spark, so such a name must be a literal.
  */
 @SuppressWarnings("deprecation") // JavaConverters is the converter that both Scala lines have.
 public final class SparkCompat {
@@ -63,18 +64,14 @@ public final class SparkCompat {
     return scala.reflect.ClassTag$.MODULE$.apply(type);
   }
 
+  /** Chooses among overloads by the arguments, and throws what the method throws. */
   static Object call(Object target, String name, Object... arguments) {
-    Method method =
-        Arrays.stream(target.getClass().getMethods())
-            .filter(m -> m.getName().equals(name) && m.getParameterCount() == arguments.length)
-            .findFirst()
-            .orElseThrow(() -> new LinkageError(target.getClass().getName() + " lacks " + name));
     try {
-      return method.invoke(target, arguments);
-    } catch (InvocationTargetException e) {
-      throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
-    } catch (IllegalAccessException e) {
-      throw new LinkageError("Cannot call " + method, e);
+      return MethodUtils.invokeMethod(target, name, arguments);
+    } catch (InvocationTargetException failure) {
+      return ExceptionUtils.rethrow(failure.getCause());
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("Cannot call " + target.getClass().getName() + "." + name, e);
     }
   }
 }

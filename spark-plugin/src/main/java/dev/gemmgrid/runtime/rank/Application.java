@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime.rank;
 
+import dev.gemmgrid.compat.BarrierTimer;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Failures;
 import java.util.HashMap;
@@ -64,6 +65,7 @@ public final class Application {
                 return cluster.lossNote();
               }
             });
+    BarrierTimer.makeDaemon(context);
     RpcEnv rpcEnv = context.env().rpcEnv();
     rpcEnv.setupEndpoint(Protocol.ENDPOINT, new CoordinatorEndpoint(rpcEnv, coordinator));
     context.addSparkListener(new StageWatcher(context, cluster, coordinator, this::end));

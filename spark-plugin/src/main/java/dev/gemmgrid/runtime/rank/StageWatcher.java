@@ -10,6 +10,7 @@ import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkContext;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
@@ -61,7 +62,9 @@ final class StageWatcher extends SparkListener {
       if (name.startsWith(NAME_PREFIX)) {
         Duration timeout = Duration.parse(name.substring(NAME_PREFIX.length()));
         Properties job = event.properties();
-        boolean replans = job != null && job.getProperty("spark.job.tags", "").contains(JOB_TAG);
+        boolean replans =
+            job != null
+                && job.getProperty(SparkContext$.MODULE$.SPARK_JOB_TAGS(), "").contains(JOB_TAG);
         var attempt = new Attempt(idOf(stage), stage.numTasks(), timeout, replans);
         attempts.put(attempt.id, attempt);
         timer.schedule(attempt, CHECK_MILLIS, CHECK_MILLIS);

@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime.spark;
 
 import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.compat.StorageCompat;
 import dev.gemmgrid.program.DeviceException;
 import java.io.File;
 import java.io.IOException;
@@ -16,14 +17,11 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.broadcast.Broadcast;
-import org.apache.spark.network.buffer.NioManagedBuffer;
 import org.apache.spark.storage.BlockData;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.BroadcastBlockId;
-import org.apache.spark.storage.StorageLevel;
-import org.apache.spark.util.io.ChunkedByteBuffer;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
@@ -62,17 +60,9 @@ public final class Blocks implements Serializable {
 
   /** Stores an array on this executor, without copying it. */
   public void put(String name, byte[] bytes) {
-    var buffer = new ChunkedByteBuffer(ByteBuffer.wrap(bytes));
     boolean stored;
     try {
-      stored =
-          manager()
-              .putBytes(
-                  block(name),
-                  buffer,
-                  StorageLevel.MEMORY_AND_DISK_SER(),
-                  /* tellMaster= */ false,
-                  SparkCompat.classTag(byte[].class));
+      stored = StorageCompat.put(manager(), block(name), bytes);
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       IOException disk = ExceptionUtils.throwableOfType(failure, IOException.class);
       if (disk == null) {
@@ -96,18 +86,9 @@ public final class Blocks implements Serializable {
   public void send(BlockManagerId place, String name, byte[] bytes) throws IOException {
     if (isHere(place)) {
       put(name, bytes);
-      return;
+    } else {
+      StorageCompat.upload(manager(), place, block(name), bytes);
     }
-    manager()
-        .blockTransferService()
-        .uploadBlockSync(
-            place.host(),
-            place.port(),
-            place.executorId(),
-            block(name),
-            new NioManagedBuffer(ByteBuffer.wrap(bytes)),
-            StorageLevel.MEMORY_AND_DISK_SER(),
-            SparkCompat.classTag(byte[].class));
   }
 
   /** An array on this executor, which must not be changed, or null if it is not there. */

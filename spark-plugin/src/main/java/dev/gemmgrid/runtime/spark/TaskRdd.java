@@ -14,6 +14,7 @@ import org.apache.spark.Partition;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
 import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 import scala.runtime.AbstractFunction2;
@@ -69,7 +70,7 @@ public final class TaskRdd<I extends Serializable, T> extends RDD<T> implements 
   }
 
   public static String onExecutor(String host, String executorId) {
-    return "executor_" + host + "_" + executorId;
+    return new ExecutorCacheTaskLocation(host, executorId).toString();
   }
 
   /** Runs tasks that each answer once, and returns their answers in order. */

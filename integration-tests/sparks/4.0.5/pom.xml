@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.gemmgrid</groupId>
+    <artifactId>gemmgrid-sparks</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>gemmgrid-spark-4.0.5</artifactId>
+  <packaging>pom</packaging>
+
+  <properties>
+    <spark.version>4.0.5</spark.version>
+    <scala.version>2.13.16</scala.version>
+  </properties>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
+</project>
