@@ -12,7 +12,7 @@ class FileSuite extends SparkSuite("cpu", Deployment.local(2)) {
   private val reference = Reference.signed(13, 11, 7)
   private lazy val product = force(productOf(reference), 2, "summa").option("block-size", 4)
 
-  for (format <- Spark35Application.FORMATS.asScala) {
+  for (format <- OtherSparkApplication.FORMATS.asScala) {
     test(s"a product written as .$format reads back unchanged") {
       val path = Environment.newFolder().resolve(s"c.$format")
       product.write(path.toString)

@@ -21,7 +21,7 @@ abstract class OtherSparkTests(spark: Environment.Spark) extends BackendSuite("c
       // Should Spark's count of slots refuse a job, it does so in seconds, not ten minutes.
       ("spark.scheduler.barrier.maxConcurrentTasksCheck.maxFailures" -> "1")
     val arguments = settings.toSeq.flatMap { case (key, value) => Seq("--conf", s"$key=$value") } ++
-      Seq("--class", classOf[Spark35Application].getName, Environment.testClasses, folder) ++
+      Seq("--class", classOf[OtherSparkApplication].getName, Environment.testClasses, folder) ++
       Algorithms.All
     Command.submit(spark.home, spark.scalaVersion, arguments: _*)
   }
@@ -41,7 +41,7 @@ abstract class OtherSparkTests(spark: Environment.Spark) extends BackendSuite("c
 
   test("rows and entries, out and in again")(assertRecorded("data-frames", "summa"))
 
-  for (format <- Spark35Application.FORMATS.asScala) {
+  for (format <- OtherSparkApplication.FORMATS.asScala) {
     test(s"an operand written and read as .$format")(assertRecorded(format, "summa"))
   }
 

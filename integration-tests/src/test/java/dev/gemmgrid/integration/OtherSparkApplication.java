@@ -20,7 +20,7 @@ import org.apache.spark.sql.SparkSession;
  * What {@code OtherSparkTests} submit, in Java since no Scala 2.13 class runs on Spark 3.5. It
  * leaves each product as a file of numbers under a first line that says what computed it.
  */
-public final class Spark35Application {
+public final class OtherSparkApplication {
   public static final List<String> FORMATS =
       List.of("mtx", "mtx.gz", "csv", "csv.gz", "tsv", "tsv.gz", "npy", "parquet");
 
@@ -29,7 +29,7 @@ public final class Spark35Application {
   private final SparkSession spark;
   private final Path folder;
 
-  private Spark35Application(SparkSession spark, Path folder) {
+  private OtherSparkApplication(SparkSession spark, Path folder) {
     this.spark = spark;
     this.folder = folder;
   }
@@ -45,7 +45,7 @@ public final class Spark35Application {
     while (spark.sparkContext().getExecutorMemoryStatus().size() < 3) {
       Thread.sleep(50);
     }
-    new Spark35Application(spark, Path.of(arguments[0]))
+    new OtherSparkApplication(spark, Path.of(arguments[0]))
         .run(Arrays.asList(arguments).subList(1, arguments.length));
   }
 
