@@ -1,8 +1,6 @@
 package dev.gemmgrid.cuda;
 
 import static dev.gemmgrid.cuda.Status.runtime;
-import static org.bytedeco.cuda.global.cudart.cudaDevAttrComputeCapabilityMajor;
-import static org.bytedeco.cuda.global.cudart.cudaDevAttrComputeCapabilityMinor;
 import static org.bytedeco.cuda.global.cudart.cudaDevAttrMultiProcessorCount;
 import static org.bytedeco.cuda.global.cudart.cudaDeviceGetAttribute;
 import static org.bytedeco.cuda.global.cudart.cudaDeviceGetStreamPriorityRange;
@@ -48,12 +46,6 @@ record Context(Gpu gpu) {
       runtime("cudaMemGetInfo", cudaMemGetInfo(free, total));
       return free.get();
     }
-  }
-
-  /** The compute capability without its point, such as 90. */
-  int capability() {
-    return 10 * attribute(cudaDevAttrComputeCapabilityMajor)
-        + attribute(cudaDevAttrComputeCapabilityMinor);
   }
 
   int sms() {

@@ -156,12 +156,7 @@ final class CudaWorkspace implements Workspace {
             .distinct()
             .toList();
     if (!gemms.isEmpty()) {
-      var stretch = new Graphs.Stretch(Lane.MATH, 0, List.of(gemms), List.of());
-      try (var scratch = new Graphs(context)) {
-        // It makes the graph of a stretch that it sees for the second time.
-        scratch.find(stretch);
-        scratch.find(stretch);
-      }
+      engines.graphs().load(Lane.MATH, gemms);
     }
   }
 

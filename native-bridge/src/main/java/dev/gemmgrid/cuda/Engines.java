@@ -8,6 +8,7 @@ record Engines(
     Streams streams,
     Staging staging,
     Allocator allocator,
+    Scratch scratch,
     Matmul matmul,
     Kernels kernels,
     Graphs graphs) {
@@ -18,6 +19,7 @@ record Engines(
         streams,
         Staging.pin(context, streams, copyThreads, owner),
         owner.own(new Allocator(context, pools), Allocator::close),
+        new Scratch(context, owner),
         new Matmul(context, owner),
         new Kernels(context, owner),
         owner.own(new Graphs(context), Graphs::close));

@@ -24,7 +24,8 @@ final class Gatherer {
 
   Gatherer(Context context, Handles owner) {
     this.context = context;
-    this.kernel = new Kernel("gather", List.of(), context, owner);
+    this.kernel = new Kernel(KernelSource.of("cuda/gather.cu"));
+    kernel.load(context, owner);
     this.table = context.allocate((long) TABLE_WORDS * Long.BYTES, owner);
   }
 

@@ -44,7 +44,8 @@ public final class GpuAddressSpace implements AddressSpace {
 
   private GpuAddressSpace(Context context, Handles owner) {
     this.context = context;
-    this.checksum = new Kernel("checksum", List.of(), context, owner);
+    this.checksum = new Kernel(KernelSource.of("cuda/checksum.cu"));
+    checksum.load(context, owner);
     this.gatherer = new Gatherer(context, owner);
     this.channels = Stream.generate(() -> new Channel(context, owner)).limit(CHANNELS).toList();
   }

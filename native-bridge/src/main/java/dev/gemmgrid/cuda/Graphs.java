@@ -64,6 +64,13 @@ final class Graphs implements AutoCloseable {
             stretch, unused -> Handles.build(handles -> capture(stretch, handles))));
   }
 
+  /** Loads the code of some launches, by making a graph of them that never runs. */
+  void load(Lane lane, List<Launch> launches) {
+    try (var scratch = new Handles()) {
+      capture(new Stretch(lane, 0, List.of(launches), List.of()), scratch);
+    }
+  }
+
   void launch(Graph graph, CUstream_st stream) {
     context.bind();
     runtime("cudaGraphLaunch", cudaGraphLaunch(graph.executable, stream));

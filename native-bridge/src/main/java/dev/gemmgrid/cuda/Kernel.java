@@ -2,7 +2,6 @@ package dev.gemmgrid.cuda;
 
 import static dev.gemmgrid.cuda.Nvrtc.check;
 import static dev.gemmgrid.cuda.Status.driver;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.bytedeco.cuda.global.cudart.cuLaunchKernel;
 import static org.bytedeco.cuda.global.cudart.cuModuleGetFunction;
 import static org.bytedeco.cuda.global.cudart.cuModuleLoadData;
@@ -15,13 +14,7 @@ import static org.bytedeco.cuda.global.nvrtc.nvrtcGetProgramLog;
 import static org.bytedeco.cuda.global.nvrtc.nvrtcGetProgramLogSize;
 
 import dev.gemmgrid.program.DeviceException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.bytedeco.cuda.cudart.CUfunc_st;
 import org.bytedeco.cuda.cudart.CUmod_st;
 import org.bytedeco.cuda.cudart.CUstream_st;
@@ -34,15 +27,12 @@ import org.bytedeco.javacpp.PointerPointer;
 import org.bytedeco.javacpp.SizeTPointer;
 
 /**
- * A kernel of our own, compiled by NVRTC from the resource of its name. It becomes machine code and
- * not PTX, which a driver older than NVRTC would refuse.
+ * A kernel of our own, compiled by NVRTC. It becomes machine code and not PTX, which a driver older
+ * than NVRTC would refuse.
  */
 final class Kernel {
   static final int BLOCK_THREADS = 256;
   static final int WARP_THREADS = 32;
-
-  /** NVRTC has no include path, so it is given these. */
-  private static final String[] HEADERS = {"tiles.cuh", "types.cuh"};
 
   /** {@code arguments} are the fields of the kernel's one parameter. */
   record Call(Kernel kernel, int blocks, List<Long> arguments) implements Launch {
@@ -60,40 +50,45 @@ final class Kernel {
   }
 
   private final CUfunc_st function = new CUfunc_st();
+  private final KernelSource source;
 
-  Kernel(String name, List<String> macros, Context context, Handles owner) {
+  Kernel(KernelSource source) {
+    this.source = source;
+  }
+
+  boolean isLoaded() {
+    return !function.isNull();
+  }
+
+  /** Compiles it too. Several threads may each load a kernel at once. */
+  void load(Context context, Handles owner) {
     context.bind();
     Nvrtc.require();
     var module = new CUmod_st();
     try (var scratch = new Handles()) {
-      driver(
-          "cuModuleLoadData",
-          cuModuleLoadData(
-              module, compile(name + ".cu", macros, "sm_" + context.capability(), scratch)));
+      BytePointer code = compile("sm_" + GpuTraits.capability(context.gpu()), scratch);
+      driver("cuModuleLoadData", cuModuleLoadData(module, code));
     }
     owner.own(module, cudart::cuModuleUnload);
-    driver("cuModuleGetFunction", cuModuleGetFunction(function, module, name));
+    driver("cuModuleGetFunction", cuModuleGetFunction(function, module, source.name()));
   }
 
-  private static BytePointer compile(
-      String file, List<String> macros, String architecture, Handles scratch) {
+  private BytePointer compile(String architecture, Handles scratch) {
+    String file = source.name() + ".cu";
     var program = new _nvrtcProgram();
-    String[] headerSources = Arrays.stream(HEADERS).map(Kernel::source).toArray(String[]::new);
     check(
         "nvrtcCreateProgram",
         nvrtcCreateProgram(
             program,
-            scratch.own(new BytePointer(source(file))),
+            scratch.own(new BytePointer(source.text())),
             scratch.own(new BytePointer(file)),
-            HEADERS.length,
-            scratch.own(new PointerPointer<>(headerSources)),
-            scratch.own(new PointerPointer<>(HEADERS))));
+            0,
+            (PointerPointer<?>) null,
+            null));
     scratch.own(program, nvrtc::nvrtcDestroyProgram);
-    String[] options =
-        Stream.concat(
-                Stream.of("--gpu-architecture=" + architecture, "--std=c++17"),
-                macros.stream().map(macro -> "-D" + macro))
-            .toArray(String[]::new);
+    String[] options = {
+      "--gpu-architecture=" + architecture, "--std=c++17", "--fmad=" + source.contracts()
+    };
     var size = scratch.own(new SizeTPointer(1));
     if (nvrtcCompileProgram(program, options.length, scratch.own(new PointerPointer<>(options)))
         != NVRTC_SUCCESS) {
@@ -112,13 +107,5 @@ final class Kernel {
     var cubin = scratch.own(new BytePointer(size.get()));
     check("nvrtcGetCUBIN", nvrtcGetCUBIN(program, cubin));
     return cubin;
-  }
-
-  private static String source(String file) {
-    try (InputStream in = Objects.requireNonNull(Kernel.class.getResourceAsStream(file), file)) {
-      return new String(in.readAllBytes(), UTF_8);
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
-    }
   }
 }

@@ -1,17 +1,22 @@
 package dev.gemmgrid.cuda;
 
+import dev.gemmgrid.program.Watch;
+import dev.gemmgrid.program.Workers;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * A device's kernels. Each variant is compiled when it is first needed, so a job pays only for the
- * types that it uses, and one that needs none never loads NVRTC. One thread at a time may call it.
+ * A device's kernels. Each is compiled when it is first needed, so a job pays only for the formulas
+ * and types that it uses, and one that needs none never loads NVRTC. One thread at a time may call
+ * it.
  */
 final class Kernels {
-  private record Variant(String name, List<String> macros) {}
-
-  private final Map<Variant, Kernel> compiled = new HashMap<>();
+  private final Map<KernelSource, Kernel> known = new HashMap<>();
+  private final Set<Kernel> wanted = new LinkedHashSet<>();
   private final Context context;
   private final Handles owner;
 
@@ -20,10 +25,29 @@ final class Kernels {
     this.owner = owner;
   }
 
-  /** The kernel of a name, for macros such as {@code TYPE=FP32}. */
-  Kernel get(String name, String... macros) {
-    return compiled.computeIfAbsent(
-        new Variant(name, List.of(macros)),
-        variant -> new Kernel(name, variant.macros, context, owner));
+  /** A kernel that can be launched after {@link #loadWanted}. */
+  Kernel get(KernelSource source) {
+    Kernel kernel = known.computeIfAbsent(source, Kernel::new);
+    if (!kernel.isLoaded()) {
+      wanted.add(kernel);
+    }
+    return kernel;
+  }
+
+  /** Compiles side by side, since a user waits for it. */
+  void loadWanted(Watch watch) {
+    List<Kernel> kernels = List.copyOf(wanted);
+    wanted.clear();
+    var next = new AtomicInteger();
+    Workers.run(
+        Math.min(kernels.size(), Runtime.getRuntime().availableProcessors()),
+        watch,
+        thread -> {
+          for (int at = next.getAndIncrement(); at < kernels.size(); at = next.getAndIncrement()) {
+            watch.check();
+            kernels.get(at).load(context, owner);
+            watch.progress();
+          }
+        });
   }
 }

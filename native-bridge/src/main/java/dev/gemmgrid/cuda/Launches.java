@@ -7,9 +7,11 @@ import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
+import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 
 /**
  * The launches for each operation of a program that needs only the GPU. They are worked out, and
@@ -21,6 +23,7 @@ final class Launches {
   private final Matmul matmul;
   private final DeviceMemory memory;
   private final CopyTables tables;
+  private final CudaReduce reductions;
   private final int smTarget;
 
   Launches(Program program, Engines engines, DeviceMemory memory, CopyTables tables, Watch watch) {
@@ -28,6 +31,7 @@ final class Launches {
     this.matmul = engines.matmul();
     this.memory = memory;
     this.tables = tables;
+    this.reductions = new CudaReduce(memory, kernels, engines.scratch());
     int spared = program.hints().collectiveSms();
     this.smTarget = spared == 0 ? 0 : Math.max(1, engines.context().sms() - spared);
     engines.context().bind();
@@ -36,6 +40,7 @@ final class Launches {
       byOp.put(step.op(), translate(step.op()));
       watch.progress();
     }
+    kernels.loadWanted(watch);
   }
 
   List<Launch> of(Op op) {
@@ -50,8 +55,12 @@ final class Launches {
     } else if (op instanceof Op.Copy copy) {
       requireWithinViews(copy);
       return PlainCopy.suits(copy) ? PlainCopy.launches(copy, memory) : List.of(copy(copy));
-    } else if (op instanceof Op.Map || op instanceof Op.Reduce || op instanceof Op.Merge) {
-      throw new UnsupportedOperationException("Scalar trees run only on the CPU");
+    } else if (op instanceof Op.Map map) {
+      return List.of(CudaMap.launch(map, memory, kernels));
+    } else if (op instanceof Op.Reduce reduce) {
+      return reductions.launches(reduce);
+    } else if (op instanceof Op.Merge merge) {
+      return List.of(reductions.launch(merge));
     } else if (op instanceof Op.Sketch sketch) {
       return List.of(sketch(sketch));
     } else if (op instanceof Op.KeepBest keep) {
@@ -61,7 +70,20 @@ final class Launches {
   }
 
   private List<Launch> gemm(Op.Gemm op) {
-    return op.epilogue() == null ? matmul.plain(op, memory, smTarget) : translate(op.epilogue());
+    List<Launch> launches = new ArrayList<>(matmul.plain(op, memory, smTarget));
+    Op.Map epilogue = op.epilogue();
+    if (epilogue == null) {
+      return launches;
+    }
+    Optional<Launch> fused =
+        EpiloguePattern.of(epilogue)
+            .filter(pattern -> launches.size() == 1)
+            .flatMap(pattern -> matmul.fused(op, pattern, memory, smTarget));
+    if (fused.isPresent()) {
+      return List.of(fused.get());
+    }
+    launches.add(CudaMap.launch(epilogue, memory, kernels));
+    return launches;
   }
 
   private Launch clear(View view) {
@@ -75,10 +97,11 @@ final class Launches {
             : Tiling.wide(op.rows().size(), op.cols().size());
     Kernel kernel =
         kernels.get(
-            "copy",
-            "SOURCE=" + op.source().type().name(),
-            "TARGET=" + op.target().type().name(),
-            "PLACEMENT=" + op.placement().getClass().getSimpleName());
+            KernelSource.of(
+                "kernel/copy/copy.cu",
+                "SOURCE=" + op.source().type().name(),
+                "TARGET=" + op.target().type().name(),
+                "PLACEMENT=" + op.placement().getClass().getSimpleName()));
     return new Arguments(memory)
         .tiling(tiling)
         .pointer(op.source())
@@ -106,7 +129,8 @@ final class Launches {
         .real(Score.SMALLEST_NORM)
         .real(Score.LARGEST_NORM)
         .launch(
-            kernels.get("sketch", "TYPE=" + source.type().name()), blocksForWarps(source.rows()));
+            kernels.get(KernelSource.of("kernel/sketch/sketch.cu", "TYPE=" + source.type().name())),
+            blocksForWarps(source.rows()));
   }
 
   private Launch keepBest(Op.KeepBest op) {
@@ -125,7 +149,11 @@ final class Launches {
         .pointer(op.best())
         .integers(op.capacity())
         .launch(
-            kernels.get("keep_best", "TYPE=" + queries.type().name(), "SCORE=" + op.score().name()),
+            kernels.get(
+                KernelSource.of(
+                    "kernel/keepbest/keep_best.cu",
+                    "TYPE=" + queries.type().name(),
+                    "SCORE=" + op.score().name())),
             blocksForWarps(queries.rows()));
   }
 

@@ -29,7 +29,8 @@ final class Matmul {
 
   private static final int CACHED_PLANS = 256;
 
-  private static final int SCALAR_BYTES = Double.BYTES;
+  /** From alpha to beta. */
+  private static final int SCALAR_BYTES = 16;
 
   private record Call(Matmul matmul, Product product, Fusion fusion, MatmulPlan.Problem problem)
       implements Launch {
@@ -49,7 +50,7 @@ final class Matmul {
 
   Matmul(Context context, Handles owner) {
     gpu = context.gpu();
-    capability = context.capability();
+    capability = GpuTraits.capability(gpu);
     workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
     scalarsOnHost = owner.own(new BytePointer(2 * SCALAR_BYTES));
     cublas("cublasLtCreate", cublasLtCreate(library));
@@ -69,6 +70,13 @@ final class Matmul {
         .forEachPiece(
             LARGEST_SIZE, piece -> calls.add(call(piece, Fusion.none(piece), op.tf32(), smTarget)));
     return calls;
+  }
+
+  /** A product that takes one call, with its epilogue, if cuBLASLt has a good kernel for both. */
+  Optional<Launch> fused(Op.Gemm op, EpiloguePattern pattern, DeviceMemory memory, int smTarget) {
+    return Fusion.of(op, pattern, memory)
+        .map(fusion -> call(Product.of(op, memory::address), fusion, op.tf32(), smTarget))
+        .flatMap(call -> plan(call.problem).map(plan -> call));
   }
 
   private Call call(Product product, Fusion fusion, boolean tf32, int smTarget) {

@@ -22,6 +22,36 @@ public sealed interface Op {
     return Stream.concat(some.stream(), more.stream()).toList();
   }
 
+  /** A stray access would lose a GPU's context for the rest of the process's life. */
+  private static void requireInputs(List<View> inputs, long rows, long cols) {
+    for (View view : inputs) {
+      if ((view.type() != ElementType.FP32 && view.type() != ElementType.FP64)
+          || view.isEmpty()
+          || (view.rows() != 1 && view.rows() != rows)
+          || (view.cols() != 1 && view.cols() != cols)) {
+        throw new IllegalArgumentException(
+            view
+                + " of "
+                + view.type()
+                + " does not fit a tree over "
+                + rows
+                + " x "
+                + cols
+                + " cells");
+      }
+    }
+  }
+
+  private static void requireTallies(View view, long rows, long cols) {
+    if (view.type() != ElementType.FP64
+        || view.isEmpty()
+        || view.rows() != rows
+        || view.cols() != cols) {
+      throw new IllegalArgumentException(
+          view + " is not " + rows + " x " + cols + " fields of fp64");
+    }
+  }
+
   /** Fills a view with the given rows and columns of the host's matrix number {@code matrix}. */
   record Upload(int matrix, Indices rows, Indices cols, View target) implements Op {
     @Override
@@ -135,6 +165,16 @@ public sealed interface Op {
    * of an input.
    */
   record Map(Lane lane, ScalarTree tree, List<View> inputs, List<View> outputs) implements Op {
+    public Map {
+      View first = outputs.get(0);
+      requireInputs(inputs, first.rows(), first.cols());
+      requireInputs(outputs, first.rows(), first.cols());
+      if (outputs.size() != tree.outputs().size()
+          || outputs.stream().anyMatch(view -> view.cells() != first.cells())) {
+        throw new IllegalArgumentException(outputs + " do not fit the outputs of " + tree);
+      }
+    }
+
     @Override
     public List<View> reads() {
       return inputs;
@@ -163,6 +203,12 @@ public sealed interface Op {
       boolean eachRow,
       View tallies)
       implements Op {
+    public Reduce {
+      requireInputs(inputs, rows, cols);
+      int fields = tally.fields(tree.outputs().size());
+      requireTallies(tallies, eachRow ? rows : fields, eachRow ? fields : cols);
+    }
+
     @Override
     public List<View> reads() {
       return both(inputs, List.of(tallies));
@@ -180,6 +226,12 @@ public sealed interface Op {
    * @param parts views of the shape of {@code tallies}, one below the other
    */
   record Merge(Lane lane, Tally tally, View parts, View tallies) implements Op {
+    public Merge {
+      int fields = tally.fields((int) tallies.rows());
+      requireTallies(tallies, fields, parts.cols());
+      requireTallies(parts, Math.max(1, parts.rows() / fields) * fields, tallies.cols());
+    }
+
     @Override
     public List<View> reads() {
       return List.of(parts);

@@ -1,5 +1,5 @@
 // AddressSpace.checksums, with one warp a row.
-#include "tiles.cuh"
+#include "cuda/nvrtc/tiles.cuh"
 
 using Hash = unsigned long long;
 

@@ -1,6 +1,6 @@
 // Workspace.gather: cells of rows that lie anywhere on the device, in FP64 or FP32.
-#include "tiles.cuh"
-#include "types.cuh"
+#include "cuda/nvrtc/tiles.cuh"
+#include "cuda/nvrtc/types.cuh"
 
 // As in DeviceRows.
 constexpr Long ON_HOST = 0;

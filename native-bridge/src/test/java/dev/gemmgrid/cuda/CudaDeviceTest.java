@@ -1,17 +1,17 @@
 package dev.gemmgrid.cuda;
 
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceContract;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
+import dev.gemmgrid.program.Formula;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
@@ -21,6 +21,7 @@ import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.Script;
 import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Workspace;
+import dev.gemmgrid.scalar.Tally;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -55,20 +56,24 @@ class CudaDeviceTest extends DeviceContract {
     assumeTrue(device.freeBytes() > 35e9, "The GPU has too little memory");
     var script = new Script();
     View source = withCorners(script, 65_537, 65_539, 2, -3);
-    View peak = Script.view(ElementType.FP64, 1, 1);
+    View maxima = Script.view(ElementType.FP64, 2, source.cols());
+    View sums = Script.view(ElementType.FP64, source.rows(), 1);
     View target =
         Script.view(ElementType.E4M3, /* rows= */ source.cols(), /* cols= */ source.rows());
-    script.add(
-        new Op.Finish(
-            Lane.MATH, source, new Epilogue(2, List.of(), null, 0, null, Activation.NONE, null)));
-    script.add(new Op.Peak(Lane.MATH, source, peak));
+    var twice = new Formula(source);
+    script.add(twice.inPlace(twice.call(TIMES, source, -2.0)));
+    script.add(new Op.Zero(maxima));
+    script.add(new Formula(source).reduce(Lane.MATH, Tally.MAX, false, maxima, source));
+    script.add(new Op.Zero(sums));
+    script.add(new Formula(source).reduce(Lane.MATH, Tally.SUM, true, sums, source));
+    Matrix lastSum = script.download(cell(sums, sums.cells() - 1));
     script.add(
         new Op.Copy(
             Lane.MATH,
             source,
             Indices.range(0, source.rows()),
             Indices.range(0, source.cols()),
-            new Scale(12, peak),
+            new Scale(-12, maxima.rows(1, 1)),
             new Op.Placement.Transposed(),
             target,
             ""));
@@ -76,6 +81,7 @@ class CudaDeviceTest extends DeviceContract {
     Matrix last = script.download(cell(target, target.cells() - 1));
     script.runOn(device);
     assertEquals(List.of(8.0, -12.0), List.of(first.get(0, 0), last.get(0, 0)));
+    assertEquals(6, lastSum.get(0, 0));
   }
 
   @Test

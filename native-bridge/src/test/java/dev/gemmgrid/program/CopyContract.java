@@ -2,7 +2,6 @@ package dev.gemmgrid.program;
 
 import static dev.gemmgrid.program.ElementType.BF16;
 import static dev.gemmgrid.program.ElementType.E4M3;
-import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -21,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** What every device must do with {@link Op.Copy} and {@link Op.Peak}. */
+/** What every device must do with {@link Op.Copy}. */
 abstract class CopyContract {
   private static final double OLD = 7;
 
@@ -180,35 +179,6 @@ abstract class CopyContract {
   }
 
   @ParameterizedTest
-  @EnumSource
-  void findsTheLargestFiniteMagnitude(ElementType type) {
-    double notFinite = Rounding.overflows(type, Double.NaN) ? 0 : Double.NaN;
-    double infinite = Rounding.overflows(type, Double.NaN) ? 0 : Double.POSITIVE_INFINITY;
-    int count = type == FP32 ? 4_500_001 : 1031;
-    var script = new Script();
-    View all =
-        script.upload(
-            Matrix.of(
-                count, 1, (row, col) -> row == count - 2 ? -96 : row == count - 1 ? 112 : row % 4),
-            type);
-    List<View> sources =
-        List.of(
-            all,
-            all.rows(1, count - 2),
-            all.rows(0, 3),
-            all.rows(0, 0),
-            script.upload(Matrix.row(notFinite, -5, infinite), type),
-            script.upload(Matrix.row(notFinite), type));
-    View peaks = script.upload(Matrix.of(sources.size(), 1, (row, col) -> 1e9), FP64);
-    for (int i = 0; i < sources.size(); i++) {
-      script.add(new Op.Peak(Programs.laneInTurn(i), sources.get(i), peaks.rows(i, 1)));
-    }
-    Matrix result = script.download(peaks);
-    script.runOn(device());
-    assertSameCells(Matrix.row(112, 96, 2, 0, 5, 0), result);
-  }
-
-  @ParameterizedTest
   @EnumSource(names = {"E4M3", "E5M2", "INT8", "FP64"})
   void scalesByTheLargestOfThePeaksOrByOneIfThatIsZero(ElementType type) {
     Matrix matrix = Matrix.random(137, 44, FP64, 2);
@@ -217,7 +187,7 @@ abstract class CopyContract {
     var script = new Script();
     View source = script.upload(matrix, FP64);
     View peaks = script.upload(Matrix.of(70, 1, (row, col) -> row == 0 ? 0 : 0.5), FP64);
-    script.add(new Op.Peak(Lane.UPLOAD, source, peaks.rows(67, 1)));
+    script.upload(Matrix.row(peak), peaks.rows(67, 1));
     Matrix ofMany = script.download(script.convert(source, new Scale(factor, peaks), type));
     Matrix ofOne =
         script.download(script.convert(source, new Scale(factor, peaks.rows(67, 1)), type));

@@ -72,6 +72,22 @@ public abstract class DeviceContract {
   }
 
   @Nested
+  class Maps extends MapContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
+  class Reductions extends ReduceContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
   class Epilogues extends EpilogueContract {
     @Override
     Device device() {
@@ -260,7 +276,7 @@ public abstract class DeviceContract {
         Programs.gather(script.upload(source, type), builder.build(), all.rows(1, rows.length)));
     Matrix result = script.download(all);
     script.runOn(device);
-    Matrix.Formula gathered =
+    Matrix.Rule gathered =
         (row, col) -> rows[row] == Indices.NONE ? 0 : source.get((int) rows[row], col);
     assertSameCells(
         Matrix.of(

@@ -2,33 +2,43 @@ package dev.gemmgrid.program;
 
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
+import static dev.gemmgrid.scalar.ScalarFunction.ADD;
+import static dev.gemmgrid.scalar.ScalarFunction.CAST;
+import static dev.gemmgrid.scalar.ScalarFunction.GELU;
+import static dev.gemmgrid.scalar.ScalarFunction.GELU_BACKWARD;
+import static dev.gemmgrid.scalar.ScalarFunction.RELU;
+import static dev.gemmgrid.scalar.ScalarFunction.RELU_BACKWARD;
+import static dev.gemmgrid.scalar.ScalarFunction.SUBTRACT;
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /**
- * What every device must do with an {@link Epilogue}. The products are exact in every precision,
- * and each term is signed and near 1, so none can go missing and no activation is the identity.
+ * What every device must do with the epilogue of a product. The products are exact in every
+ * precision, and each term is signed and near 1, so none can go missing and no activation is the
+ * identity.
  */
 abstract class EpilogueContract {
   private static final int INNER = 32;
   private static final double ALPHA = -0.3;
   private static final double BETA = 0.7;
-  private static final double[] PEAKS = {1.25, 1, 0.9};
+  private static final double SCALE = 1.125;
+  private static final List<ScalarFunction> ACTIVATIONS =
+      List.of(CAST, RELU, GELU, RELU_BACKWARD, GELU_BACKWARD);
 
   private enum Part {
     ACCUMULATE,
-    PEAKS,
+    SCALED,
     ADDEND,
     BIAS,
     PRE_ACTIVATION
@@ -48,7 +58,7 @@ abstract class EpilogueContract {
             b.cols(),
             (row, col) ->
                 IntStream.range(0, INNER).mapToDouble(k -> a.get(row, k) * b.get(k, col)).sum());
-    for (Activation activation : Activation.values()) {
+    for (ScalarFunction activation : ACTIVATIONS) {
       var script = new Script();
       List<Case> cases = new ArrayList<>();
       for (Set<Part> parts : allSubsets()) {
@@ -80,14 +90,14 @@ abstract class EpilogueContract {
   })
   void standsAlone(ElementType type, int rows, int cols, int offset) {
     Matrix input = Matrix.random(rows, cols, type, 4);
-    for (Activation activation : Activation.values()) {
+    for (ScalarFunction activation : ACTIVATIONS) {
       var script = new Script();
       List<Case> cases = new ArrayList<>();
       for (Set<Part> parts : allSubsets()) {
         if (!parts.contains(Part.ACCUMULATE)) {
           View data = script.upload(input, new Buffer("data", type).view(offset, rows, cols));
           var example = new Case(script, List.of(input), data, activation, parts, offset);
-          script.add(new Op.Finish(Programs.laneInTurn(cases.size()), data, example.epilogue));
+          script.add(example.epilogue);
           cases.add(example.download(script));
         }
       }
@@ -100,20 +110,19 @@ abstract class EpilogueContract {
   @EnumSource(names = {"FP32", "FP64"})
   void keepsNanAndCopesWithHugeValues(ElementType type) {
     double huge = type.largest();
-    Map<Activation, Matrix> expected =
+    Map<ScalarFunction, Matrix> expected =
         Map.of(
-            Activation.RELU, Matrix.row(Double.NaN, huge, 0),
-            Activation.GELU, Matrix.row(Double.NaN, huge, -0.0),
-            Activation.RELU_BACKWARD, Matrix.row(0, huge, 0),
-            Activation.GELU_BACKWARD, Matrix.row(Double.NaN, huge, -0.0));
+            RELU, Matrix.row(Double.NaN, huge, 0),
+            GELU, Matrix.row(Double.NaN, huge, -0.0),
+            RELU_BACKWARD, Matrix.row(0, huge, 0),
+            GELU_BACKWARD, Matrix.row(Double.NaN, huge, -0.0));
     expected.forEach(
         (activation, cells) -> {
           var script = new Script();
           View data = script.upload(Matrix.row(Double.NaN, huge, -huge), type);
           View before = script.upload(Matrix.row(Double.NaN, huge, -huge), type);
-          script.add(
-              new Op.Finish(
-                  Lane.MATH, data, new Epilogue(1, List.of(), null, 0, null, activation, before)));
+          var formula = new Formula(data);
+          script.add(formula.inPlace(activate(formula, activation, data, before)));
           Matrix result = script.download(data);
           script.runOn(device());
           assertSameCells(cells, result);
@@ -137,17 +146,15 @@ abstract class EpilogueContract {
     return Matrix.of(rows, cols, (row, col) -> (random.nextInt(9) - 4) / 4.0);
   }
 
-  private static double activate(Activation activation, double value, double x) {
-    double root = Math.sqrt(2 / Math.PI);
-    double tanh = Math.tanh(root * (x + 0.044715 * x * x * x));
-    return switch (activation) {
-      case NONE -> value;
-      case RELU -> Math.max(0, value);
-      case GELU -> value * (1 + tanh) / 2;
-      case RELU_BACKWARD -> x > 0 ? value : 0;
-      case GELU_BACKWARD ->
-          value * (1 + tanh + x * (1 - tanh * tanh) * root * (1 + 3 * 0.044715 * x * x)) / 2;
-    };
+  private static int activate(
+      Formula formula, ScalarFunction activation, Object value, View before) {
+    return isBackward(activation)
+        ? formula.call(activation, value, before)
+        : formula.call(activation, value);
+  }
+
+  private static boolean isBackward(ScalarFunction activation) {
+    return activation.arity() == 2;
   }
 
   /** One epilogue over a view that will hold the sum of {@code inputs}, and what it should give. */
@@ -157,7 +164,8 @@ abstract class EpilogueContract {
 
     private final Set<Part> parts;
     private final View data;
-    private final Epilogue epilogue;
+    private final ScalarFunction activation;
+    private final Op.Map epilogue;
     private final List<Matrix> terms = new ArrayList<>();
     private final Matrix given;
     private final List<Matrix> results = new ArrayList<>();
@@ -166,60 +174,48 @@ abstract class EpilogueContract {
         Script script,
         List<Matrix> inputs,
         View data,
-        Activation activation,
+        ScalarFunction activation,
         Set<Part> parts,
         int offset) {
       this.parts = parts;
       this.data = data;
+      this.activation = activation;
       ElementType type = data.type();
       int rows = (int) data.rows();
       int cols = (int) data.cols();
-      Function<Matrix, View> upload =
-          cells ->
-              script.upload(
-                  cells, new Buffer("part", type).view(offset, cells.rows(), cells.cols()));
       Matrix addend = Matrix.random(rows, cols, type, 5);
       Matrix bias = Matrix.random(1, cols, type, 6);
       given = Matrix.random(rows, cols, type, 7);
-      boolean scaled = parts.contains(Part.PEAKS);
-      epilogue =
-          new Epilogue(
-              ALPHA,
-              scaled
-                  ? Stream.of(Matrix.row(0.5, PEAKS[0], 0), Matrix.row(0, 0), Matrix.row(PEAKS[2]))
-                      .map(cells -> script.upload(cells, FP64))
-                      .toList()
-                  : List.of(),
-              parts.contains(Part.ADDEND) ? upload.apply(addend) : null,
-              BETA,
-              parts.contains(Part.BIAS) ? upload.apply(bias) : null,
-              activation,
-              parts.contains(Part.PRE_ACTIVATION) || activation.isBackward()
-                  ? upload.apply(given)
-                  : null);
-      double alpha = scaled ? ALPHA * PEAKS[0] * PEAKS[1] * PEAKS[2] : ALPHA;
-      inputs.forEach(input -> terms.add(input.map(cell -> alpha * cell)));
+      var formula = new Formula(data);
+      boolean scaled = parts.contains(Part.SCALED);
+      int sum = formula.call(TIMES, ALPHA, scaled ? formula.call(TIMES, data, SCALE) : data);
+      inputs.forEach(input -> terms.add(input.map(cell -> (scaled ? SCALE : 1) * ALPHA * cell)));
       if (parts.contains(Part.ADDEND)) {
-        terms.add(addend.map(cell -> BETA * cell));
+        View view = script.upload(addend, type, offset);
+        sum = formula.call(SUBTRACT, sum, formula.call(TIMES, view, BETA));
+        terms.add(addend.map(cell -> -BETA * cell));
       }
       if (parts.contains(Part.BIAS)) {
+        sum = formula.call(ADD, script.upload(bias, type, offset), sum);
         terms.add(Matrix.of(rows, cols, (row, col) -> bias.get(0, col)));
       }
+      View before = script.upload(given, type, offset);
+      int result = activate(formula, activation, sum, before);
+      epilogue =
+          parts.contains(Part.PRE_ACTIVATION) && !isBackward(activation)
+              ? formula.map(Lane.MATH, List.of(data, before), result, sum)
+              : formula.inPlace(result);
     }
 
     Case download(Script script) {
-      results.add(script.download(data));
-      if (epilogue.preActivation() != null) {
-        results.add(script.download(epilogue.preActivation()));
-      }
+      epilogue.outputs().forEach(view -> results.add(script.download(view)));
       return this;
     }
 
     /** GELU may be as coarse as the operands are, and all else is as fine as the result's type. */
     void verify(double operandRoundoff) {
-      Activation activation = epilogue.activation();
       double fine = ROUNDINGS * (data.type() == FP64 ? 0x1p-53 : 0x1p-24);
-      boolean gelu = activation == Activation.GELU || activation == Activation.GELU_BACKWARD;
+      boolean gelu = activation == GELU || activation == GELU_BACKWARD;
       for (int cell = 0; cell < data.cells(); cell++) {
         double sum = 0;
         double magnitude = 0;
@@ -227,10 +223,13 @@ abstract class EpilogueContract {
           sum += term.cells()[cell];
           magnitude += Math.abs(term.cells()[cell]);
         }
-        double before = activation.isBackward() ? given.cells()[cell] : sum;
+        double before = isBackward(activation) ? given.cells()[cell] : sum;
         double bound = magnitude * (gelu ? fine + operandRoundoff : fine);
         assertEquals(
-            activate(activation, sum, before), results.get(0).cells()[cell], bound, this::describe);
+            References.apply(activation, sum, before, 0),
+            results.get(0).cells()[cell],
+            bound,
+            this::describe);
         if (results.size() > 1) {
           assertEquals(before, results.get(1).cells()[cell], magnitude * fine, this::describe);
         }
@@ -238,7 +237,7 @@ abstract class EpilogueContract {
     }
 
     private String describe() {
-      return epilogue.activation() + " with " + parts;
+      return activation + " with " + parts;
     }
   }
 }

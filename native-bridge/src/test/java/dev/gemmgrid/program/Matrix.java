@@ -32,17 +32,15 @@ public final class Matrix {
     return new Matrix(1, cells.length, cells);
   }
 
-  public interface Formula {
+  public interface Rule {
     double cell(int row, int col);
   }
 
-  public static Matrix of(int rows, int cols, Formula formula) {
+  public static Matrix of(int rows, int cols, Rule rule) {
     return new Matrix(
         rows,
         cols,
-        IntStream.range(0, rows * cols)
-            .mapToDouble(i -> formula.cell(i / cols, i % cols))
-            .toArray());
+        IntStream.range(0, rows * cols).mapToDouble(i -> rule.cell(i / cols, i % cols)).toArray());
   }
 
   public int rows() {

@@ -42,7 +42,7 @@ enum Precision {
       Matrix right,
       View result,
       boolean accumulate,
-      @Nullable Epilogue epilogue) {
+      Op.@Nullable Map epilogue) {
     View first = script.upload(left, a);
     View second = script.upload(right.transposedIf(true), b);
     script.add(new Op.Gemm(first, false, second, true, result, accumulate, this == TF32, epilogue));

@@ -5,10 +5,14 @@ import static dev.gemmgrid.program.ElementType.FP16;
 import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
+import static dev.gemmgrid.scalar.ScalarFunction.ADD;
+import static dev.gemmgrid.scalar.ScalarFunction.RELU;
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.scalar.Tally;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -174,26 +178,27 @@ abstract class ReuseContract {
     View identity = script.upload(Matrix.of(SIZE, SIZE, (row, col) -> row == col ? 1 : 0), BF16);
     View biasRow = script.upload(bias, FP32);
     View source = script.upload(input, FP64);
-    View peak = Script.view(FP64, 1, 1);
+    View maxima = Script.view(FP64, 2, SIZE);
     View narrow = Script.view(BF16, SIZE, SIZE);
     View sums = Script.view(FP32, SIZE, SIZE);
-    script.add(new Op.Peak(Lane.MATH, source, peak));
+    script.add(new Op.Zero(maxima));
+    script.add(new Formula(source).reduce(Lane.MATH, Tally.MAX, false, maxima, source));
     script.add(
         new Op.Copy(
             Lane.MATH,
             source,
             rotation,
             Indices.range(0, SIZE),
-            new Scale(1, peak),
+            new Scale(1, maxima.rows(1, 1)),
             new Op.Placement.Transposed(),
             narrow,
             ""));
     script.add(new Op.Zero(sums));
-    var relu = new Epilogue(alpha, List.of(peak), null, 0, biasRow, Activation.RELU, null);
-    script.add(new Op.Gemm(narrow, true, identity, false, sums, true, false, relu));
-    script.add(
-        new Op.Finish(
-            Lane.MATH, sums, new Epilogue(3, List.of(), null, 0, biasRow, Activation.NONE, null)));
+    var layer = new Formula(sums);
+    int relu = layer.call(RELU, layer.call(ADD, layer.call(TIMES, sums, 8 * alpha), biasRow));
+    script.add(new Op.Gemm(narrow, true, identity, false, sums, true, false, layer.inPlace(relu)));
+    var last = new Formula(sums);
+    script.add(last.inPlace(last.call(ADD, last.call(TIMES, sums, 3.0), biasRow)));
     Matrix result = script.download(script.convert(sums, Scale.NONE, FP32));
     Timeline timeline = script.runOn(device());
 

@@ -41,6 +41,11 @@ public final class Script implements Host {
     return upload(matrix, view(type, matrix.rows(), matrix.cols()));
   }
 
+  /** Into a view that starts {@code offset} cells into its buffer. */
+  public View upload(Matrix matrix, ElementType type, int offset) {
+    return upload(matrix, new Buffer("test", type).view(offset, matrix.rows(), matrix.cols()));
+  }
+
   public View upload(Matrix matrix, View target) {
     add(new Op.Upload(operands.size(), all(target.rows()), all(target.cols()), target));
     operands.add(matrix);

@@ -41,8 +41,8 @@ class StretchesTest {
 
   @Test
   void leavesCommunicationsAlone() {
-    Op peak = new Op.Peak(Lane.NETWORK, a, Script.view(FP64, 1, 1));
-    Program program = recorded(peak, peak, send(1, a), send(1, b), peak).with(REPLAY);
+    Op map = new Formula(a).map(Lane.NETWORK, List.of(Programs.square()), a);
+    Program program = recorded(map, map, send(1, a), send(1, b), map).with(REPLAY);
     assertEquals(
         List.of(List.of(0, 1), List.of(2), List.of(3), List.of(4)),
         Stretches.of(program, Lane.NETWORK));

@@ -1,6 +1,6 @@
 // Op.Copy from the type SOURCE to the type TARGET, with the placement PLACEMENT.
-#include "tiles.cuh"
-#include "types.cuh"
+#include "cuda/nvrtc/tiles.cuh"
+#include "cuda/nvrtc/types.cuh"
 
 enum Placement { Straight, Transposed, Add, IntoColumns };
 

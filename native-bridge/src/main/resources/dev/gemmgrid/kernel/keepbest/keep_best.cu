@@ -1,6 +1,6 @@
 // Op.KeepBest over rows of the type TYPE, by the score SCORE, with one warp a query.
-#include "tiles.cuh"
-#include "types.cuh"
+#include "cuda/nvrtc/tiles.cuh"
+#include "cuda/nvrtc/types.cuh"
 
 enum Score { DOT, COSINE, L2 };
 

@@ -1,6 +1,5 @@
 // The element types, under the names that ElementType gives them. Each decodes its bits to FP64
 // exactly, and encodes as NarrowTypes does. `fits` is whether the result is finite.
-#pragma once
 
 template <class Stored>
 struct Encoded {

@@ -1,6 +1,6 @@
 // Op.Sketch over rows of the type TYPE, with one warp a row.
-#include "tiles.cuh"
-#include "types.cuh"
+#include "cuda/nvrtc/tiles.cuh"
+#include "cuda/nvrtc/types.cuh"
 
 struct Arguments {
   const TYPE::Bits* source;

@@ -1,5 +1,4 @@
 // How threads share out a matrix. The constants and structs have their twins in Kernel and Tiling.
-#pragma once
 
 using Long = long long;
 

@@ -1,0 +1,115 @@
+package dev.gemmgrid.cuda;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.View;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+
+/**
+ * Renders a tree as the CUDA struct {@code Tree}, whose fields are its inputs' addresses and its
+ * constants. So the text has only the tree's shape, and serves all numbers and sizes.
+ */
+final class TreeKernel {
+  private static final int WIDE = 4;
+  private static final int WIDE_ALIGNMENT = 16;
+
+  /** A larger tree keeps the GPU busy with fewer cells a thread, and compiles sooner for it. */
+  private static final int SMALL_TREE = 16;
+
+  private final Set<ScalarFunction> functions = EnumSet.noneOf(ScalarFunction.class);
+  private final StringBuilder fields = new StringBuilder();
+  private final StringBuilder loaded = new StringBuilder();
+  private final StringJoiner loads = new StringJoiner(", ");
+  private final StringBuilder body = new StringBuilder();
+  private final ScalarTree tree;
+  private final Walk walk;
+  private final Arguments arguments;
+
+  TreeKernel(ScalarTree tree, List<View> inputs, Walk walk, DeviceMemory memory) {
+    this.tree = tree;
+    this.walk = walk;
+    this.arguments = new Arguments(memory).integers(walk.fields());
+    for (int number = 0; number < tree.nodes().size(); number++) {
+      ScalarTree.Node node = tree.nodes().get(number);
+      if (node instanceof ScalarTree.Input input) {
+        addInput("v" + number, inputs.get(input.number()));
+      } else if (node instanceof ScalarTree.Constant constant) {
+        fields.append("  double v" + number + ";\n");
+        arguments.real(constant.value());
+      } else {
+        addCall("v" + number, (ScalarTree.Call) node);
+      }
+    }
+  }
+
+  /** The cells that a thread can load or store at once, in all these views. */
+  static int widthFor(long cols, List<View> views, DeviceMemory memory) {
+    boolean aligned =
+        views.stream()
+            .allMatch(
+                view -> isOneColumn(view, cols) || memory.address(view) % WIDE_ALIGNMENT == 0);
+    return aligned && cols % WIDE == 0 ? WIDE : 1;
+  }
+
+  /** The walk and the tree, to which a kernel adds its own. */
+  Arguments arguments() {
+    return arguments;
+  }
+
+  /** What comes before the kernel's file. */
+  String text() {
+    int cells = tree.nodes().size() <= SMALL_TREE ? 2 * WIDE : WIDE;
+    return walk.macros()
+        + KernelSource.define("TURNS=" + cells / walk.width(), "OUTPUTS=" + tree.outputs().size())
+        + "#include \"kernel/map/tree.cuh\"\n"
+        + functions.stream().map(TreeKernel::definition).collect(joining())
+        + "struct Tree {\n"
+        + fields
+        + ("  struct Inputs {\n" + loaded + "  };\n")
+        + "  __device__ Inputs load(Long row, Long col, Long cols) const {\n"
+        + ("    return {" + loads + "};\n  }\n")
+        + "  __device__ __forceinline__ Outputs apply(const Inputs& inputs, int i) const {\n"
+        + body
+        + ("    return {{" + names(tree.outputs()) + "}};\n  }\n};\n");
+  }
+
+  private void addInput(String name, View view) {
+    String type = view.type() == ElementType.FP32 ? "float" : "double";
+    boolean hasRows = view.rows() > 1 || (walk.rows() == 1 && view.cols() == walk.cols());
+    boolean hasCols = !isOneColumn(view, walk.cols());
+    fields.append("  Input<" + type + ", " + hasRows + ", " + hasCols + "> " + name + ";\n");
+    loaded.append("    Cells<" + type + "> " + name + ";\n");
+    loads.add(name + ".load(row, col, cols)");
+    body.append("    const " + type + " " + name + " = inputs." + name + ".cells[i];\n");
+    arguments.pointer(view);
+  }
+
+  private void addCall(String name, ScalarTree.Call call) {
+    String type = call.type() == Real.FLOAT ? "float" : "double";
+    functions.add(call.function());
+    body.append("    const " + type + " " + name + " = apply_" + call.function().name());
+    body.append("<" + type + ">(" + names(call.arguments()) + ");\n");
+  }
+
+  private static boolean isOneColumn(View view, long cols) {
+    return view.cols() == 1 && cols > 1;
+  }
+
+  private static String definition(ScalarFunction function) {
+    String parameters =
+        String.join(", ", List.of("T a", "T b", "T c").subList(0, function.arity()));
+    return ("template <class T>\n__device__ T apply_" + function.name() + "(" + parameters + ")")
+        + (" { return " + function.cuda() + "; }\n");
+  }
+
+  private static String names(List<Integer> nodes) {
+    return nodes.stream().map(node -> "v" + node).collect(joining(", "));
+  }
+}

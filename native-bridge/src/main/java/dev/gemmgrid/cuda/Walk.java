@@ -1,0 +1,87 @@
+package dev.gemmgrid.cuda;
+
+/**
+ * How threads share out the cells of a tree's step; walk.cuh has the details.
+ *
+ * @param along whether a thread walks along a row, and not down some columns
+ * @param width the neighbouring cells that a thread takes at once
+ * @param shift a block has 2^shift threads side by side
+ * @param span the places on a line that one block takes
+ */
+record Walk(long rows, long cols, boolean along, int width, int shift, long span) {
+  private static final int WIDEST = ceilLog2(Kernel.BLOCK_THREADS);
+
+  /** So many threads side by side use all of the memory's sectors that they touch. */
+  private static final int NARROWEST = 3;
+
+  /** A warp side by side leaves seven more to share the rows, and few threads past the edge. */
+  private static final int WARP = ceilLog2(Kernel.WARP_THREADS);
+
+  /** A thread should take so many steps, to pay for finding its place and handing in its tally. */
+  private static final int STEPS = 16;
+
+  /** A kernel counts the places of a span in 32 bits. */
+  private static final long LONGEST_SPAN = 1 << 30;
+
+  static Walk along(long rows, long cols, int width) {
+    int enough = ceilLog2(cols / width);
+    int shift = Math.max(Math.min(NARROWEST, enough), enough - ceilLog2(STEPS));
+    return new Walk(rows, cols, true, width, Math.min(WIDEST, shift), cols);
+  }
+
+  static Walk down(long rows, long cols, int width) {
+    int shift = Math.max(WARP, WIDEST - ceilLog2(ceilDiv(rows, STEPS)));
+    return new Walk(rows, cols, false, width, Math.min(shift, ceilLog2(cols / width)), rows);
+  }
+
+  /** Down whole columns, with one thread for each if {@code inOrder}, or else with many. */
+  static Walk downWhole(long rows, long cols, boolean inOrder) {
+    return new Walk(
+        rows, cols, false, 1, inOrder ? WIDEST : Math.min(NARROWEST, ceilLog2(cols)), rows);
+  }
+
+  /** With its lines cut into about so many parts, or fewer if threads would have little to do. */
+  Walk inParts(long parts) {
+    long step = along ? (long) width << shift : Kernel.BLOCK_THREADS >> shift;
+    long stretches = ceilDiv(ceilDiv(length(), Math.max(1, parts)), step * STEPS);
+    return new Walk(
+        rows, cols, along, width, shift, Math.min(LONGEST_SPAN, stretches * step * STEPS));
+  }
+
+  long lines() {
+    return along ? rows : cols;
+  }
+
+  long tiles() {
+    return ceilDiv(lines(), along ? Kernel.BLOCK_THREADS >> shift : (long) width << shift);
+  }
+
+  long parts() {
+    return ceilDiv(length(), span);
+  }
+
+  long blocks() {
+    return tiles() * parts();
+  }
+
+  /** The fields of the kernel's struct. */
+  long[] fields() {
+    return new long[] {rows, cols, shift, tiles(), span};
+  }
+
+  String macros() {
+    return KernelSource.define("ALONG=" + along, "WIDTH=" + width);
+  }
+
+  private long length() {
+    return along ? cols : rows;
+  }
+
+  private static long ceilDiv(long dividend, long divisor) {
+    return 1 + (dividend - 1) / divisor;
+  }
+
+  private static int ceilLog2(long value) {
+    return Long.SIZE - Long.numberOfLeadingZeros(value - 1);
+  }
+}

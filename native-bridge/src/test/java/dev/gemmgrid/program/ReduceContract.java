@@ -1,0 +1,216 @@
+package dev.gemmgrid.program;
+
+import static dev.gemmgrid.program.ElementType.FP32;
+import static dev.gemmgrid.program.ElementType.FP64;
+import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
+import static java.lang.Double.NEGATIVE_INFINITY;
+import static java.lang.Double.NaN;
+import static java.lang.Double.POSITIVE_INFINITY;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.gemmgrid.scalar.Tally;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What every device must do with {@link Op.Reduce} and {@link Op.Merge}. */
+abstract class ReduceContract {
+  private final Script script = new Script();
+  private final List<Runnable> checks = new ArrayList<>();
+
+  abstract Device device();
+
+  @ParameterizedTest
+  @CsvSource({
+    "FP32, 1, 1, 0", "FP32, 1, 70000, 0", "FP32, 70001, 1, 1", "FP32, 30001, 3, 0",
+    "FP32, 67, 36, 0", "FP32, 67, 36, 1", "FP64, 5, 20001, 1", "FP64, 2100, 260, 2"
+  })
+  void talliesAnyShape(ElementType type, int rows, int cols, int offset) {
+    tallyEveryWay(Matrix.random(rows, cols, type, 1), type, offset);
+    runAndCheck();
+  }
+
+  @Test
+  void losesNoDigitsToAnOffsetOrAMagnitude() {
+    Matrix cells = Matrix.random(700, 132, FP64, 2);
+    tallyEveryWay(cells.map(cell -> 1e16 + 8 * cell), FP64, 0);
+    tallyEveryWay(cells.map(cell -> 1e200 * cell), FP64, 0);
+    tallyEveryWay(cells.map(cell -> 1e-200 * cell), FP64, 0);
+    tallyEveryWay(cells.map(cell -> Math.pow(10, 50 * cell)), FP64, 0);
+    tallyEveryWay(cells.map(cell -> 0.1), FP64, 0);
+    runAndCheck();
+  }
+
+  @Test
+  void keepsWhatIsNotFiniteAndBreaksTiesByPosition() {
+    double[] odd = {NaN, POSITIVE_INFINITY, NEGATIVE_INFINITY, 9};
+    int[] places = {0, 1, 2500, 4999};
+    Matrix lines =
+        Matrix.of(
+            65,
+            5000,
+            (line, at) -> {
+              if (line == 64) {
+                return NEGATIVE_INFINITY;
+              }
+              return at == places[line % 4]
+                  ? odd[line / 4 % 4]
+                  : at == 77 ? odd[line / 16] : at % 7;
+            });
+    tallyEveryWay(lines, FP32, 0);
+    tallyEveryWay(lines.transposedIf(true), FP32, 0);
+    runAndCheck();
+  }
+
+  @Test
+  void mergesPartsOfWhichSomeAreEmpty() {
+    Matrix cells = Matrix.random(90, 300, FP64, 3).map(cell -> 1e9 + cell);
+    View all = script.upload(cells, FP64);
+    View positions = positions(cells, false);
+    for (Tally tally : Tally.values()) {
+      int fields = tally.fields(2);
+      View parts = zeros(5L * fields, cells.cols());
+      for (int third = 0; third < 3; third++) {
+        View part = parts.rows((third == 0 ? 1L : third + 2L) * fields, fields);
+        add(tally, all.rows(30L * third, 30), positions.rows(30L * third, 30), false, part);
+      }
+      View merged = script.upload(Matrix.of(fields, cells.cols(), (row, col) -> 5), FP64);
+      script.add(new Op.Merge(Lane.NETWORK, tally, parts, merged));
+      expect(tally, cells, false, merged);
+    }
+    runAndCheck();
+  }
+
+  @Test
+  void repeatsASumBitForBitOnAllLanesAtOnce() {
+    View cells = script.upload(Matrix.random(40_000, 24, FP64, 4), FP64);
+    List<View> sums = new ArrayList<>();
+    for (int turn = 0; turn < 16; turn++) {
+      sums.add(zeros(1, cells.cols()));
+    }
+    for (int turn = 0; turn < 16; turn++) {
+      var formula = new Formula(cells);
+      int scaled = formula.call(TIMES, cells, Math.scalb(1.0, turn));
+      script.add(
+          formula.reduce(Programs.laneInTurn(turn), Tally.SUM, false, sums.get(turn), scaled));
+    }
+    List<Matrix> results = sums.stream().map(script::download).toList();
+    script.runOn(device());
+    for (int turn = 1; turn < 16; turn++) {
+      assertSameCells(results.get(turn - 1).map(sum -> 2 * sum), results.get(turn));
+    }
+  }
+
+  /** Columns are tallied in two steps, of which the second finds tallies that are not empty. */
+  private void tallyEveryWay(Matrix cells, ElementType type, int offset) {
+    View view = script.upload(cells, type, offset);
+    View across = positions(cells, true);
+    View down = positions(cells, false);
+    long top = cells.rows() / 3;
+    for (Tally tally : Tally.values()) {
+      View ofRows = zeros(cells.rows(), tally.fields(2));
+      add(tally, view, across, true, ofRows);
+      expect(tally, cells, true, ofRows);
+      View ofColumns = zeros(tally.fields(2), cells.cols());
+      if (top > 0) {
+        add(tally, view.rows(0, top), down.rows(0, top), false, ofColumns);
+      }
+      long rest = cells.rows() - top;
+      add(tally, view.rows(top, rest), down.rows(top, rest), false, ofColumns);
+      expect(tally, cells, false, ofColumns);
+    }
+  }
+
+  /** They fall, so that the lowest is never simply the first. */
+  private View positions(Matrix cells, boolean eachRow) {
+    int count = eachRow ? cells.cols() : cells.rows();
+    return script.upload(Matrix.of(count, 1, (at, col) -> count - at).transposedIf(eachRow), FP64);
+  }
+
+  private View zeros(long rows, long cols) {
+    View view = new Buffer("tallies", FP64).view(1, rows, cols);
+    script.add(new Op.Zero(view));
+    return view;
+  }
+
+  private void add(Tally tally, View cells, View positions, boolean eachRow, View tallies) {
+    Object[] results =
+        tally == Tally.SUM || tally == Tally.ARG_MAX
+            ? new Object[] {cells, positions}
+            : new Object[] {cells};
+    Lane lane = Programs.laneInTurn(checks.size());
+    script.add(new Formula(cells).reduce(lane, tally, eachRow, tallies, results));
+  }
+
+  private void expect(Tally tally, Matrix cells, boolean eachRow, View tallies) {
+    Matrix result = script.download(tallies);
+    checks.add(
+        () -> {
+          for (int line = 0; line < (eachRow ? cells.rows() : cells.cols()); line++) {
+            String name = tally + (eachRow ? " of row " : " of column ") + line;
+            check(tally, line(cells, eachRow, line), line(result, eachRow, line), name);
+          }
+        });
+  }
+
+  private void runAndCheck() {
+    script.runOn(device());
+    checks.forEach(Runnable::run);
+  }
+
+  private static double[] line(Matrix matrix, boolean isRow, int line) {
+    double[] values = new double[isRow ? matrix.cols() : matrix.rows()];
+    Arrays.setAll(values, at -> isRow ? matrix.get(line, at) : matrix.get(at, line));
+    return values;
+  }
+
+  private static void check(Tally tally, double[] values, double[] fields, String name) {
+    int count = values.length;
+    if (tally == Tally.SUM) {
+      assertSum(values, fields[0], name);
+      assertEquals(count * (count + 1.0) / 2, fields[1], name);
+      return;
+    }
+    assertEquals(count, fields[0], name);
+    if (tally == Tally.MAX || tally == Tally.ARG_MAX) {
+      double largest = Arrays.stream(values).max().orElseThrow();
+      assertEquals(largest, fields[1], name);
+      if (tally == Tally.ARG_MAX) {
+        IntStream ties =
+            IntStream.range(0, count).filter(at -> Double.compare(values[at], largest) == 0);
+        assertEquals(count - ties.max().orElseThrow(), fields[2], name);
+      }
+      return;
+    }
+    double origin = fields[1];
+    assertTrue(
+        Arrays.stream(values).anyMatch(value -> origin == (Double.isFinite(value) ? value : 0)),
+        name);
+    double[] distances = Arrays.stream(values).map(value -> value - origin).toArray();
+    assertSum(distances, tally == Tally.MEAN ? fields[2] : fields[2] * count, name);
+    if (tally == Tally.SPREAD) {
+      double mean = Arrays.stream(distances).sum() / count;
+      double unit = Arrays.stream(distances).map(Math::abs).reduce(1e-300, Math::max);
+      double squares = Arrays.stream(distances).map(at -> Math.pow((at - mean) / unit, 2)).sum();
+      double root = unit * Math.sqrt(squares);
+      assertEquals(root, fields[3], Double.isNaN(root) ? 0 : roundoff(count) * root, name);
+    }
+  }
+
+  private static void assertSum(double[] terms, double actual, String name) {
+    double sum = Arrays.stream(terms).sum();
+    double size = Arrays.stream(terms).map(Math::abs).sum();
+    assertEquals(sum, actual, Double.isFinite(sum) ? roundoff(terms.length) * size : 0, name);
+  }
+
+  /** Of a sum in any order, with room for the few roundings of a merger. */
+  private static double roundoff(int terms) {
+    return (terms + 16) * 0x1p-53;
+  }
+}
