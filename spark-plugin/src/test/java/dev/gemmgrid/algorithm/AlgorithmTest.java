@@ -31,11 +31,12 @@ class AlgorithmTest {
     var random = new Random(7);
     for (int trial = 0; trial < 400; trial++) {
       int ranks = RANKS[trial % RANKS.length];
-      Operation product = Arbitrary.operation(random, () -> Arbitrary.oneOf(random, SIZES));
+      MatrixProduct product =
+          Arbitrary.product(random, ranks, () -> Arbitrary.oneOf(random, SIZES));
       var plan =
           new Plan(
               algorithm,
-              algorithm == Algorithm.SUMMA
+              algorithm == Algorithm.SUMMA && !product.needsWholeRows()
                   ? Arbitrary.grid(random, ranks)
                   : new Grid(ranks, 1, random.nextBoolean()),
               1 + random.nextInt(9),
@@ -67,18 +68,16 @@ class AlgorithmTest {
       Matrix x = Products.matrix(0, 13, 13);
       List<Schedule.Step> steps = new ArrayList<>();
       for (int id = 2; id < 6; id++) {
-        var result = new Matrix(id, ElementType.FP32, 13, 13, id == 5, id < 5, null, null);
+        var result = new Matrix(id, ElementType.FP32, 13, 13, id == 5, id < 5, false, null, null);
         Operand earlier = Operand.whole(x, random.nextBoolean(), "x");
         Operand weights = Operand.whole(Products.matrix(1, 13, 13), random.nextBoolean(), "w");
         boolean left = random.nextBoolean();
         var step =
-            new Operation(
+            Products.of(
                 left ? earlier : weights,
                 left ? weights : earlier,
-                Arithmetic.of(Arbitrary.precision(random)),
-                Formula.IDENTITY,
-                result,
-                null);
+                Arbitrary.precision(random),
+                result);
         steps.add(new Schedule.Step(step, Planner.decide(step, machine, choices).plan()));
         x = result;
       }
@@ -109,18 +108,12 @@ class AlgorithmTest {
                   8192,
                   true,
                   false,
+                  false,
                   occupancy,
                   new Matrix.Range(1, true)),
               false,
               "x");
-      var product =
-          new Operation(
-              x,
-              x,
-              Arithmetic.of(Precision.FP64),
-              Formula.IDENTITY,
-              Products.matrix(2, 8192, 8192),
-              null);
+      var product = Products.of(x, x, Precision.FP64, Products.matrix(2, 8192, 8192));
       Plan plan =
           Planner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2)).plan();
       List<Program> programs = Products.programs(plan, product);
@@ -167,7 +160,7 @@ class AlgorithmTest {
   @EnumSource(Algorithm.class)
   void lookaheadHidesTransfersBehindTheMath(Algorithm algorithm) {
     var speeds = new Speeds(55e12, 40e9, 60e9, 30e-6);
-    Operation product = Products.even(65536, 65536, 65536, algorithm.splitsInner());
+    MatrixProduct product = Products.even(65536, 65536, 65536, algorithm.splitsInner());
     double[] exposed = new double[3];
     for (int lookahead : new int[] {0, 2}) {
       Plan plan =
@@ -191,7 +184,7 @@ class AlgorithmTest {
             new Ranking(Score.COSINE, 0, 10));
     for (int lookahead : new int[] {0, 2}) {
       var choices = Products.forced(Algorithm.ALL_GATHER, lookahead);
-      Plan plan = Planner.decide(search, Products.gpus(4, 70e9), choices).plan();
+      Plan plan = Operations.decide(search, Products.gpus(4, 70e9), choices).plan();
       for (Timeline rank : Simulator.run(Products.programs(plan, search), speeds)) {
         double exposed = rank.seconds() - rank.busySeconds(Lane.MATH);
         double network = rank.busySeconds(Lane.NETWORK);
@@ -203,7 +196,7 @@ class AlgorithmTest {
   @Test
   void operandsThatLieRightAreNotExchanged() {
     for (Algorithm algorithm : List.of(Algorithm.ALL_GATHER, Algorithm.REDUCE_SCATTER)) {
-      Operation product = Products.even(4096, 4096, 65536, algorithm.splitsInner());
+      MatrixProduct product = Products.even(4096, 4096, 65536, algorithm.splitsInner());
       Plan plan =
           Planner.decide(product, Products.gpus(4, 70e9), Products.forced(algorithm, 2)).plan();
       for (Program program : Products.programs(plan, product)) {

@@ -1,8 +1,13 @@
 package dev.gemmgrid.algorithm;
 
-import dev.gemmgrid.program.Activation;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Score;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.scalar.ScalarTree;
+import dev.gemmgrid.scalar.Tally;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -55,9 +60,11 @@ final class Arbitrary {
     return oneOf(random, List.of(Precision.values()));
   }
 
-  /** A product, sometimes X'X, with any part of a formula and sometimes compressed sums. */
-  static Operation operation(Random random, LongSupplier size) {
-    Operation plain =
+  /**
+   * A product, sometimes X'X, with any formulas before and after it, and sometimes compressed sums.
+   */
+  static MatrixProduct product(Random random, int ranks, LongSupplier size) {
+    MatrixProduct plain =
         Products.of(
             size.getAsLong(),
             size.getAsLong(),
@@ -65,35 +72,89 @@ final class Arbitrary {
             random.nextBoolean(),
             random.nextBoolean(),
             precision(random));
-    Operand a = plain.a();
-    Operand b =
-        random.nextInt(4) == 0 ? Operand.whole(a.matrix(), !a.transposed(), "b") : plain.b();
-    long m = a.height();
-    long n = b.width();
-    Formula formula = Formula.IDENTITY;
-    if (random.nextBoolean()) {
-      formula =
-          formula.withAddend(
-              new Formula.Term(2, Operand.whole(Products.matrix(3, n, m), true, "c")));
-    }
-    if (random.nextBoolean()) {
-      formula =
-          formula.withBias(
-              new Formula.Term(-1, Operand.whole(Products.matrix(4, 1, n), false, "bias")));
-    }
-    if (random.nextBoolean()) {
-      formula =
-          formula.then(
-              Activation.GELU_BACKWARD, Operand.whole(Products.matrix(5, m, n), false, "z"));
-    }
+    Factor a = factor(random, plain.a(), plain.precision(), 10);
+    Factor b =
+        random.nextInt(4) == 0
+            ? new Factor(
+                Operand.whole(a.operand().matrix(), !plain.a().transposed(), "b"),
+                a.formula(),
+                null)
+            : factor(random, plain.b(), plain.precision(), 20);
+    long m = a.operand().height();
+    long n = b.operand().width();
     var arithmetic =
         new Arithmetic(
             plain.precision(), null, null, random.nextInt(4) == 0 ? ElementType.BF16 : null);
-    return new Operation(a, b, arithmetic, formula, Products.matrix(2, m, n), null);
+    Formula formula =
+        formula(random, m, n, Formula.realOf(plain.sums()), 30, /* followsProduct= */ true);
+    return new MatrixProduct(a, b, arithmetic, finish(random, formula, m, n, ranks));
+  }
+
+  static Pass pass(Random random, int ranks, LongSupplier size) {
+    long m = size.getAsLong();
+    long n = size.getAsLong();
+    Formula formula =
+        formula(
+            random, m, n, oneOf(random, List.of(Real.values())), 30, /* followsProduct= */ false);
+    return new Pass(m, n, finish(random, formula, m, n, ranks));
+  }
+
+  private static Factor factor(Random random, Operand operand, Precision precision, int firstId) {
+    Matrix matrix = operand.matrix();
+    return precision.isScaled() || random.nextInt(3) > 0
+        ? Factor.of(operand)
+        : new Factor(
+            operand,
+            formula(
+                random,
+                matrix.rows(),
+                matrix.cols(),
+                Formula.realOf(precision.sums()),
+                firstId,
+                /* followsProduct= */ false),
+            null);
+  }
+
+  /** The sum of some matrices, rows and columns. */
+  private static Formula formula(
+      Random random, long m, long n, Real type, int firstId, boolean followsProduct) {
+    var tree = new ScalarTree.Builder();
+    List<Formula.Leaf> leaves = new ArrayList<>();
+    int sum = tree.input(0);
+    int count = random.nextInt(4) + (followsProduct ? 0 : 1);
+    for (int leaf = 0; leaf < count; leaf++) {
+      int input = leaf + (followsProduct ? 1 : 0);
+      boolean isRow = input > 0 && random.nextInt(3) == 0;
+      boolean isColumn = input > 0 && random.nextInt(3) == 0;
+      long rows = isRow ? 1 : m;
+      long cols = isColumn ? 1 : n;
+      boolean turned = random.nextBoolean();
+      Matrix stored = Products.matrix(firstId + leaf, turned ? cols : rows, turned ? rows : cols);
+      Indices down = isRow ? Indices.range(0, 1) : Indices.range(0, m);
+      Indices across = isColumn ? Indices.range(0, 1) : Indices.range(0, n);
+      var operand =
+          new Operand(stored, turned ? across : down, turned ? down : across, turned, "x");
+      leaves.add(new Formula.Leaf(operand, Formula.typeOf(type), isRow, isColumn));
+      sum = tree.call(ScalarFunction.ADD, type, sum, tree.input(input));
+    }
+    return leaves.isEmpty() ? Formula.IDENTITY : new Formula(tree.build(List.of(sum)), leaves);
+  }
+
+  private static Finish finish(Random random, Formula formula, long m, long n, int ranks) {
+    Tally tally = oneOf(random, List.of(Tally.SUM, Tally.MAX, Tally.SPREAD));
+    long fields = tally.fields(1);
+    return switch (random.nextInt(4)) {
+      case 0 ->
+          new Finish(formula, new Reduction(tally, true), List.of(Products.matrix(2, m, fields)));
+      case 1 ->
+          new Finish(
+              formula, new Reduction(tally, false), List.of(Products.matrix(2, ranks * fields, n)));
+      default -> new Finish(formula, null, List.of(Products.matrix(2, m, n)));
+    };
   }
 
   static Operation search(Random random, LongSupplier size) {
-    Operation product =
+    MatrixProduct product =
         Products.of(
             size.getAsLong(),
             size.getAsLong(),

@@ -121,7 +121,7 @@ class LayoutPropertyTest {
     forAll(
         500,
         random -> {
-          Operation product = Arbitrary.operation(random, () -> Arbitrary.size(random, 60));
+          MatrixProduct product = Arbitrary.product(random, 1, () -> Arbitrary.size(random, 60));
           int ranks = 1 + random.nextInt(12);
           boolean byRows = random.nextBoolean();
           var plan =
@@ -140,7 +140,9 @@ class LayoutPropertyTest {
           Holders held =
               random.nextBoolean() ? null : Arbitrary.holders(random, ranks).apply(product.m());
           Layout layout =
-              byRows ? Layout.byRows(product, plan, held) : Layout.blockCyclic(product, plan, held);
+              byRows
+                  ? Layout.byRows(product.m(), product.n(), plan, held)
+                  : Layout.blockCyclic(product.m(), product.n(), plan, held);
 
           var cells = LongStream.builder();
           for (int rank = 0; rank < ranks; rank++) {

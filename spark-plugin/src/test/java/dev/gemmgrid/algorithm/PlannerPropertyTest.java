@@ -25,7 +25,12 @@ class PlannerPropertyTest {
   private record Problem(Operation operation, Machine machine, Choices choices) {
     static Problem any(Random random, LongSupplier size, int mostRanks, double memoryBytes) {
       int ranks = (int) Arbitrary.upTo(random, mostRanks);
-      boolean isSearch = random.nextInt(4) == 0;
+      Operation operation =
+          switch (random.nextInt(5)) {
+            case 0 -> Arbitrary.search(random, size);
+            case 1 -> Arbitrary.pass(random, ranks, size);
+            default -> Arbitrary.product(random, ranks, size);
+          };
       var machine =
           new Machine(
               ranks,
@@ -47,10 +52,7 @@ class PlannerPropertyTest {
               random.nextInt(4) == 0 ? piece.getAsLong() : null,
               random.nextInt(4) == 0 ? piece.getAsLong() : null,
               random.nextInt(4));
-      return new Problem(
-          isSearch ? Arbitrary.search(random, size) : Arbitrary.operation(random, size),
-          machine,
-          choices);
+      return new Problem(operation, machine, choices);
     }
 
     /** Far larger than any test could run. */
@@ -59,18 +61,14 @@ class PlannerPropertyTest {
     }
 
     /** Empty if it is refused, which needs one of two reasons. */
-    Optional<Planner.Decision> decide() {
+    Optional<Decision> decide() {
       try {
-        return Optional.of(Planner.decide(operation, machine, choices));
+        return Optional.of(Operations.decide(operation, machine, choices));
       } catch (GemmGridException refusal) {
         String message = refusal.getMessage();
         assertTrue(message.contains(REFUSED) || message.contains("of device memory"), message);
         return Optional.empty();
       }
-    }
-
-    boolean isSearch() {
-      return operation.ranking() != null;
     }
   }
 
@@ -81,8 +79,8 @@ class PlannerPropertyTest {
         400,
         random -> {
           Problem problem = Problem.large(random);
-          Optional<Planner.Decision> decision = problem.decide();
-          assertEquals(decision, problem.decide());
+          Optional<Decision> decision = problem.decide();
+          assertEquals(decision.map(Decision::plan), problem.decide().map(Decision::plan));
           decision.ifPresent(found -> plans.add(assertAllowed(problem, found)));
         });
     assertEquals(Algorithm.values().length, plans.stream().map(Plan::algorithm).distinct().count());
@@ -147,7 +145,7 @@ class PlannerPropertyTest {
   }
 
   private interface PlanProperty {
-    void check(Random random, Problem problem, Planner.Decision decision);
+    void check(Random random, Problem problem, Decision decision);
   }
 
   /** Most of the problems must have a plan, or the property would show little. */
@@ -158,14 +156,14 @@ class PlannerPropertyTest {
         trials,
         random -> {
           Problem problem = problems.apply(random);
-          Optional<Planner.Decision> decision = problem.decide();
+          Optional<Decision> decision = problem.decide();
           refused.add(decision.isEmpty());
           decision.ifPresent(found -> property.check(random, problem, found));
         });
     assertTrue(Collections.frequency(refused, true) < refused.size() / 2);
   }
 
-  private static Plan assertAllowed(Problem problem, Planner.Decision decision) {
+  private static Plan assertAllowed(Problem problem, Decision decision) {
     Plan plan = decision.plan();
     Choices forced = problem.choices;
     assertEquals(problem.machine.ranks(), plan.ranks());
@@ -183,14 +181,17 @@ class PlannerPropertyTest {
             .allMatch(size -> size >= 1),
         plan::toString);
     assertEquals(forced.lookahead(), plan.lookahead());
-    String explanation = String.join("\n", decision.explanation());
+    String explanation = String.join("\n", decision.explanation().get());
     assertFalse(explanation.matches("(?s).*(NaN|Infinity| -\\d).*"), explanation);
     if (forced.stripSize() != null) {
       assertTrue(plan.stripSize() <= forced.stripSize());
     }
-    if (!problem.isSearch()) {
+    if (problem.operation instanceof MatrixProduct product) {
       assertTrue(forced.algorithm() == null || forced.algorithm() == plan.algorithm());
-      assertTrue(forced.grid() == null || forced.grid().rows() == plan.grid().rows());
+      assertTrue(
+          forced.grid() == null
+              || product.needsWholeRows()
+              || forced.grid().rows() == plan.grid().rows());
       assertTrue(forced.blockSize() == null || forced.blockSize() == plan.blockRows());
       assertTrue(forced.panelSize() == null || plan.panelSize() <= forced.panelSize());
     }

@@ -31,18 +31,18 @@ class PlannerTest {
   })
   void eachShapeGetsTheAlgorithmThatSuitsIt(
       long m, long n, long k, boolean transposeA, int ranks, String expected) {
-    Planner.Decision decision =
+    Decision decision =
         Planner.decide(
             Products.even(m, n, k, transposeA), Products.gpus(ranks, 70e9), Products.FREE);
     assertEquals(
         expected,
         decision.plan().algorithm().toString(),
-        String.join("\n", decision.explanation()));
+        String.join("\n", decision.explanation().get()));
   }
 
   @Test
   void onAFlatNetworkASquareProductGetsASquareGrid() {
-    Operation product = Products.even(131072, 131072, 131072, false);
+    MatrixProduct product = Products.even(131072, 131072, 131072, false);
     assertEquals(
         new Grid(8, 8),
         Planner.decide(product, new Machine(64, 64, 70e9, Speeds.gpu(1), null), Products.FREE)
@@ -57,7 +57,7 @@ class PlannerTest {
     for (int trial = 0; trial < 60; trial++) {
       int ranks = 1 + random.nextInt(6);
       double memory = 2e8 * (1 << random.nextInt(7));
-      Operation product =
+      MatrixProduct product =
           Products.of(
               1 + random.nextInt(20_000),
               1 + random.nextInt(20_000),
@@ -78,11 +78,11 @@ class PlannerTest {
 
   @Test
   void aProductOfThreeTimesTheMemoryCrossesTheBusFiveTimesAtMost() {
-    Operation product = Products.even(32768, 32768, 32768, false);
+    MatrixProduct product = Products.even(32768, 32768, 32768, false);
     Plan plan = Planner.decide(product, Products.gpus(1, 8L << 30), Products.FREE).plan();
     Program program = Products.programs(plan, product).get(0);
     long uploaded = program.ops(Op.Upload.class).mapToLong(op -> op.target().bytes()).sum();
-    assertTrue(uploaded + product.result().bytes() <= 45e9, plan::toString);
+    assertTrue(uploaded + product.results().get(0).bytes() <= 45e9, plan::toString);
     assertTrue(program.bytes() <= 8L << 30);
   }
 
@@ -97,7 +97,7 @@ class PlannerTest {
 
   @Test
   void oneGpuHidesBBehindALongFirstStripAndEndsOnShortOnes() {
-    Operation product = Products.even(16384, 16384, 16384, false);
+    MatrixProduct product = Products.even(16384, 16384, 16384, false);
     Machine machine = Products.gpus(1, 70e9);
     Plan plan = Planner.decide(product, machine, Products.FREE).plan();
     assertEquals(
@@ -110,7 +110,7 @@ class PlannerTest {
 
     var even = new Choices(null, null, null, 4096L, null, 2);
     assertFalse(Planner.decide(product, machine, even).plan().tapers());
-    Operation thin = Products.even(1 << 20, 64, 256, false);
+    MatrixProduct thin = Products.even(1 << 20, 64, 256, false);
     assertFalse(Planner.decide(thin, machine, Products.FREE).plan().tapers());
   }
 
@@ -125,15 +125,15 @@ class PlannerTest {
 
   @Test
   void withoutBarriersEvenALargeBIsBroadcastAndThePlanSaysWhy() {
-    Planner.Decision decision =
+    Decision decision =
         Planner.decide(Products.even(100, 9000, 9000, false), NO_BARRIERS, Products.FREE);
     assertEquals(Algorithm.BROADCAST, decision.plan().algorithm());
-    assertTrue(decision.explanation().contains("    all-gather       barriers are refused"));
+    assertTrue(decision.explanation().get().contains("    all-gather       barriers are refused"));
   }
 
   @Test
   void impossibleChoicesAreErrors() {
-    Operation product = Products.even(2, 1000, 3, false);
+    MatrixProduct product = Products.even(2, 1000, 3, false);
     assertEquals(
         "Cannot multiply 2 x 3 by 3 x 1000 in fp64 with algorithm=summa: barriers are refused.",
         refusal(product, NO_BARRIERS, Products.forced(Algorithm.SUMMA, 2)));
@@ -151,7 +151,7 @@ class PlannerTest {
         refusal(product, Products.gpus(4, 1000), Products.forced(Algorithm.BROADCAST, 0)));
   }
 
-  private static String refusal(Operation product, Machine machine, Choices choices) {
+  private static String refusal(MatrixProduct product, Machine machine, Choices choices) {
     return assertThrows(GemmGridException.class, () -> Planner.decide(product, machine, choices))
         .getMessage();
   }

@@ -21,34 +21,35 @@ final class Products {
 
   static Matrix matrix(int id, long rows, long cols) {
     return new Matrix(
-        id, ElementType.FP64, rows, cols, true, false, null, new Matrix.Range(1, true));
+        id, ElementType.FP64, rows, cols, true, false, false, null, new Matrix.Range(1, true));
   }
 
-  static Operation of(
+  static MatrixProduct of(Operand a, Operand b, Precision precision, Matrix result) {
+    return new MatrixProduct(
+        Factor.of(a), Factor.of(b), Arithmetic.of(precision), Finish.storing(result));
+  }
+
+  static MatrixProduct of(
       long m, long n, long k, boolean transposeA, boolean transposeB, Precision precision) {
-    return new Operation(
+    return of(
         Operand.whole(transposeA ? matrix(0, k, m) : matrix(0, m, k), transposeA, "a"),
         Operand.whole(transposeB ? matrix(1, n, k) : matrix(1, k, n), transposeB, "b"),
-        Arithmetic.of(precision),
-        Formula.IDENTITY,
-        matrix(2, m, n),
-        null);
+        precision,
+        matrix(2, m, n));
   }
 
-  static Operation even(long m, long n, long k, boolean transposeA) {
+  static MatrixProduct even(long m, long n, long k, boolean transposeA) {
     return of(m, n, k, transposeA, false, Precision.FP64);
   }
 
   /** The search that scores by a product. */
-  static Operation ranked(Operation product, Ranking ranking) {
-    return new Operation(
-        product.a(),
-        product.b(),
-        product.arithmetic(),
-        Formula.IDENTITY,
-        matrix(2, product.m(), ranking.width()),
-        null,
-        ranking);
+  static BestRows ranked(MatrixProduct product, Ranking ranking) {
+    return new BestRows(
+        product.left(),
+        product.right(),
+        product.precision(),
+        ranking,
+        matrix(2, product.m(), ranking.width()));
   }
 
   static Machine gpus(int ranks, double memoryBytes) {
@@ -68,16 +69,22 @@ final class Products {
   static List<Program> programs(List<Schedule.Step> steps, LongFunction<Holders> holders) {
     var schedule = new Schedule(steps);
     Map<Integer, Holders> known = new HashMap<>();
-    Schedule.Places places =
-        input -> known.computeIfAbsent(input.id(), id -> holders.apply(input.rows()));
+    Places places = input -> known.computeIfAbsent(input.id(), id -> holders.apply(input.rows()));
     return IntStream.range(0, schedule.ranks())
         .mapToObj(rank -> schedule.record(rank, places).program())
         .toList();
   }
 
-  static void assertEachCellDownloadedOnce(Operation product, List<Program> programs) {
-    long width = product.result().cols();
-    int[] downloads = new int[(int) (product.m() * width)];
+  /** Tallies of columns that a rank has seen no cell of are zeros, which need no download. */
+  static void assertEachCellDownloadedOnce(Operation operation, List<Program> programs) {
+    Matrix result = operation.results().get(0);
+    Finish finish =
+        operation instanceof Pass pass
+            ? pass.finish()
+            : operation instanceof MatrixProduct product ? product.finish() : null;
+    boolean mayLack = finish != null && finish.reduction() != null && !finish.reduction().eachRow();
+    long width = result.cols();
+    int[] downloads = new int[(int) (result.rows() * width)];
     for (Op.Download op : programs.stream().flatMap(p -> p.ops(Op.Download.class)).toList()) {
       for (long row : op.rows().toArray()) {
         for (long col : op.cols().toArray()) {
@@ -87,6 +94,6 @@ final class Products {
         }
       }
     }
-    assertTrue(IntStream.of(downloads).allMatch(count -> count == 1));
+    assertTrue(IntStream.of(downloads).allMatch(count -> count == 1 || (mayLack && count == 0)));
   }
 }
