@@ -3,11 +3,16 @@ package dev.gemmgrid.integration
 import dev.gemmgrid.integration.Samples.assertClose
 import dev.gemmgrid.ml.{PcaEstimator, PcaModel, Projection}
 import java.nio.file.Files
+import java.util.concurrent.atomic.AtomicReference
 import org.apache.commons.io.FileUtils
+import org.apache.spark.SparkEnv
 import org.apache.spark.ml.{Pipeline, PipelineModel}
 import org.apache.spark.ml.linalg.{Matrices, Vector, Vectors}
 import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.functions.{array, col, rand}
+import org.scalatest.concurrent.Eventually.{eventually, timeout}
+import org.scalatest.time.SpanSugar._
+import scala.util.Random
 
 /** The stages for Spark ML. */
 trait PipelineTests extends DeviceTests {
@@ -49,40 +54,97 @@ trait PipelineTests extends DeviceTests {
     assertClose(vectors(result), expected)
   }
 
-  /** Streams some rows through a query, and checks that `multiplied` rows ran on this device. */
+  /**
+   * Streams some rows through a query, a file at a time, and checks that `multiplied` rows ran on
+   * this device. Also returns the bytes of weights that were uploaded.
+   */
   private def streamed(rows: DataFrame, multiplied: Int)(query: DataFrame => DataFrame) = {
     val folder = Environment.newFolder().resolve("rows").toString
     rows.write.parquet(folder)
-    val writer = query(spark.readStream.schema(rows.schema).parquet(folder)).writeStream
-    val counts = stagesOf {
-      val running = writer.format("memory").queryName("streamed").start()
+    val stream = spark.readStream.schema(rows.schema).option("maxFilesPerTrigger", 1).parquet(folder)
+    val totals = stagesOf {
+      val running = query(stream).writeStream.format("memory").queryName("streamed").start()
       try running.processAllAvailable()
       finally running.stop()
-    }.flatMap(_.accumulables.values).filter(_.name.exists(_.startsWith("gemmgrid rows on")))
-    assert(counts.flatMap(_.name).distinct == Seq(s"gemmgrid rows on $backend"))
-    assert(counts.flatMap(_.value).map(_.toString.toInt).sum == multiplied)
-    spark.table("streamed")
+    }.flatMap(_.accumulables.values)
+      .groupMapReduce(counter => (counter.name.getOrElse(""), counter.id))(_.value.get)((_, v) => v)
+    def total(name: String) = totals.collect { case ((`name`, _), sum: Long) => sum }.sum
+    for (device <- Seq("cpu", "cuda"))
+      assert(total(s"gemmgrid rows on $device") == (if (device == backend) multiplied else 0))
+    (spark.table("streamed"), total("gemmgrid bytes of weights uploaded"))
   }
 
   testOnDevices("a streaming DataFrame gives what a batch gives") {
     val model = pipeline.fit(table)
-    val result = streamed(table.coalesce(1), multiplied = 2 * 3)(model.transform)
+    val (result, _) = streamed(table.coalesce(1), multiplied = 2 * 3)(model.transform)
     assert(result.drop("score", "out").collect().toSeq == table.collect().toSeq)
     assertClose(vectors(result), expected)
   }
 
-  test("a stream of many batches keeps its rows together, and its watermark") {
+  test("a stream of many batches keeps its rows and its watermark, and uploads weights once") {
     val count = 10000
     val rows = spark
       .range(0, count.toLong, 1, 2)
       .selectExpr("id", "timestamp_seconds(1000 + id) time", "array(id, 1, -2) features")
     val stage = new Projection(Matrices.dense(3, 2, Array(1, 3, 0, -1, 0, 2))).setOutputCol("out")
-    val result = streamed(rows, count) { stream =>
+    val (result, uploaded) = streamed(rows, count) { stream =>
       val marked = stream.withWatermark("time", "1 second")
       stage.transform(marked).dropDuplicatesWithinWatermark("id")
     }
     val wanted = Array.tabulate(count)(id => Array(id + 3.0, -id - 4.0))
     assert(vectors(result.sort("id")) == new Matrix(wanted))
+    // Two files of two batches each, which at most two executors share.
+    val bytes = 3 * 2 * 8
+    assert(uploaded == bytes || (uploaded == 2 * bytes && !context.isLocal))
+  }
+
+  private def weighted = {
+    val random = new Random(1)
+    val rows = Seq.fill(21)(Row(Seq.fill(16)(random.nextGaussian() + 9)))
+    val table = frame("features array<double>", 1, rows)
+    (table, new PcaEstimator().setK(3).setOutputCol("out").fit(table))
+  }
+
+  test("a stream takes the session's precision, and rounds as a batch does") {
+    val (table, model) = weighted
+    val exact = vectors(model.transform(table)).rows.flatten
+    def distance(some: Array[Double], others: Array[Double]) =
+      some.zip(others).map { case (one, other) => math.abs(one - other) }.max
+    for (precision <- Seq("bf16", "int8")) withSetting("precision", precision) {
+      val batch = vectors(model.transform(table)).rows.flatten
+      val stream = vectors(streamed(table, multiplied = 21)(model.transform)._1).rows.flatten
+      assert(distance(stream, batch) < distance(stream, exact) / 100, precision)
+    }
+  }
+
+  test("a stream runs in its tasks, however the session spreads a job") {
+    val (table, model) = weighted
+    val (result, _) = withSetting("grid", "2x2")(streamed(table, multiplied = 21)(model.transform))
+    assertClose(vectors(result), vectors(model.transform(table)))
+  }
+
+  test("a stream's weights leave the devices once nothing refers to its query") {
+    def copies = context
+      .parallelize(1 to 16, 16)
+      .flatMap { _ =>
+        SparkEnv.get.blockManager.getMatchingBlockIds(_.name.contains("resident_")).map(_.name)
+      }
+      .collect()
+      .toSet
+    val (table, model) = weighted
+    val before = copies
+    val running = new AtomicReference(Option.empty[DataFrame])
+    streamed(table, multiplied = 21) { stream =>
+      running.set(Some(model.transform(stream)))
+      running.get.get
+    }
+    val during = copies -- before
+    assert(during.size == 2)
+    running.set(None)
+    eventually(timeout(1.minute)) {
+      System.gc()
+      assert(copies.intersect(during).isEmpty)
+    }
   }
 
   testOnDevices("each row meets its own result, whatever the query, and no rows give none") {

@@ -1,11 +1,16 @@
 package dev.gemmgrid.ml;
 
 import dev.gemmgrid.runtime.AppendedColumn;
+import dev.gemmgrid.runtime.BatchFunction;
 import dev.gemmgrid.runtime.Cellwise;
 import dev.gemmgrid.runtime.Expression;
 import dev.gemmgrid.runtime.MatMul;
 import dev.gemmgrid.runtime.Sources;
 import dev.gemmgrid.scalar.ScalarFunction;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Dataset;
@@ -21,22 +26,34 @@ record Layer(
     columns.append(data.schema(), weights.numCols());
     StructField output = columns.outputField(weights.numCols());
     if (!data.isStreaming() && data.queryExecution().toRdd().getNumPartitions() > 0) {
-      return AppendedColumn.of(data, columns.input(), this::ofMatrix, output);
+      List<Expression> constants =
+          constants().stream().map(rows -> Sources.local(data.sparkSession(), rows)).toList();
+      return AppendedColumn.of(data, columns.input(), rows -> of(rows, constants), output);
     }
-    return StreamingLayer.append(this, data, columns.input(), output);
+    int cols = weights.numRows();
+    int mostRows = StreamingLayer.mostRows(Math.max(cols, weights.numCols()));
+    var function = new BatchFunction(data.sparkSession(), mostRows, cols, constants(), this::of);
+    int input = data.schema().fieldIndex(columns.input());
+    return new StreamingLayer(input, cols, weights.numCols(), function).appendTo(data, output);
   }
 
-  private Expression ofMatrix(Expression rows) {
+  /** Those of the mean, the weights and the bias that it has, in this order. */
+  private List<double[][]> constants() {
+    return Stream.of(
+            Stream.ofNullable(mean).map(LocalArrays::of),
+            Stream.of(weights).map(LocalArrays::of),
+            Stream.ofNullable(bias).map(LocalArrays::of))
+        .flatMap(Function.identity())
+        .toList();
+  }
+
+  private Expression of(Expression rows, List<Expression> constants) {
+    Iterator<Expression> each = constants.iterator();
     Expression centered =
-        mean == null ? rows : Cellwise.of(ScalarFunction.SUBTRACT, rows, row(mean, rows));
-    Expression product = MatMul.of(centered, Sources.local(rows.session(), Cells.of(weights)));
-    Expression sum =
-        bias == null ? product : Cellwise.of(ScalarFunction.ADD, product, row(bias, rows));
+        mean == null ? rows : Cellwise.of(ScalarFunction.SUBTRACT, rows, each.next());
+    Expression product = MatMul.of(centered, each.next());
+    Expression sum = bias == null ? product : Cellwise.of(ScalarFunction.ADD, product, each.next());
     return (activation == ScalarFunction.CAST ? sum : Cellwise.of(activation, sum))
         .withOption("result.type", "fp64");
-  }
-
-  private static Expression row(Vector vector, Expression partner) {
-    return Sources.local(partner.session(), Cells.of(vector));
   }
 }

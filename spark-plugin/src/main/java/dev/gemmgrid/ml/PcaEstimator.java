@@ -74,7 +74,7 @@ public final class PcaEstimator extends Estimator<PcaModel>
       var model =
           new PcaModel(
               uid,
-              Cells.matrix(pca.components().toLocal()),
+              LocalArrays.matrix(pca.components().toLocal()),
               new DenseVector(pca.mean().toLocal()[0]),
               new DenseVector(pca.varianceRatios()));
       return copyValues(model.setParent(this), ParamMap.empty());

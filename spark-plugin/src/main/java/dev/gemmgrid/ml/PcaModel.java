@@ -92,8 +92,8 @@ public final class PcaModel extends Model<PcaModel> implements VectorStage<PcaMo
     return new StageWriter(
         this,
         Map.of(
-            "components", Cells.of(components),
-            "mean", Cells.of(mean),
-            "variance-ratios", Cells.of(varianceRatios)));
+            "components", LocalArrays.of(components),
+            "mean", LocalArrays.of(mean),
+            "variance-ratios", LocalArrays.of(varianceRatios)));
   }
 }

@@ -109,7 +109,8 @@ public final class Projection extends Transformer implements VectorStage<Project
   @Override
   public MLWriter write() {
     Vector added = bias == null ? Vectors.zeros(weights.numCols()) : bias;
-    return new StageWriter(this, Map.of("weights", Cells.of(weights), "bias", Cells.of(added)));
+    return new StageWriter(
+        this, Map.of("weights", LocalArrays.of(weights), "bias", LocalArrays.of(added)));
   }
 
   private static ScalarFunction parse(String name) {

@@ -23,7 +23,7 @@ record SavedStage(SparkSession session, String path) {
   }
 
   DenseMatrix matrix(String name) {
-    return Cells.matrix(rows(name));
+    return LocalArrays.matrix(rows(name));
   }
 
   DenseVector vector(String name) {

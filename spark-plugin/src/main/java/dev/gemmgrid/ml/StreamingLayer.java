@@ -1,7 +1,7 @@
 package dev.gemmgrid.ml;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.runtime.BatchProduct;
+import dev.gemmgrid.runtime.BatchFunction;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -9,7 +9,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
-import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Column;
@@ -28,21 +27,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param input the number of the column that holds the vectors
  */
-@SuppressWarnings("ArrayRecordComponent")
-record StreamingLayer(int input, double[] mean, int outputs, BatchProduct product)
+record StreamingLayer(int input, int inputs, int outputs, BatchFunction function)
     implements MapPartitionsFunction<Row, Row> {
   private static final int MOST_ROWS = 4096;
   private static final int MOST_CELLS = 4 << 20;
 
-  static Dataset<Row> append(Layer layer, Dataset<Row> data, String input, StructField output) {
-    Matrix weights = layer.weights();
-    double[] bias = orZeros(layer.bias(), weights.numCols());
-    var function =
-        new StreamingLayer(
-            data.schema().fieldIndex(input),
-            orZeros(layer.mean(), weights.numRows()),
-            bias.length,
-            new BatchProduct(data.sparkSession(), weights.toArray(), bias, layer.activation()));
+  /** The height of a full batch, a power of two. */
+  static int mostRows(int cols) {
+    return Integer.highestOneBit(Math.max(1, Math.min(MOST_ROWS, MOST_CELLS / cols)));
+  }
+
+  Dataset<Row> appendTo(Dataset<Row> data, StructField output) {
     // Names may repeat, and an encoder drops metadata, which holds the watermark.
     StructField[] fields = data.schema().add(output).fields();
     var numbered = new StructType();
@@ -53,12 +48,8 @@ record StreamingLayer(int input, double[] mean, int outputs, BatchProduct produc
       restored[number] = functions.col("_" + number).as(field.name(), field.metadata());
     }
     return data.toDF(Arrays.copyOf(numbered.fieldNames(), fields.length - 1))
-        .mapPartitions(function, Encoders.row(numbered))
+        .mapPartitions(this, Encoders.row(numbered))
         .select(restored);
-  }
-
-  private static double[] orZeros(@Nullable Vector vector, int size) {
-    return vector == null ? new double[size] : vector.toArray();
   }
 
   @Override
@@ -84,19 +75,13 @@ record StreamingLayer(int input, double[] mean, int outputs, BatchProduct produc
   }
 
   private List<Row> nextBatch(Iterator<Row> rows) {
-    int most = Math.min(MOST_ROWS, MOST_CELLS / Math.max(mean.length, outputs));
+    int most = mostRows(Math.max(inputs, outputs));
     List<Row> batch = new ArrayList<>();
     do {
       batch.add(rows.next());
     } while (batch.size() < most && rows.hasNext());
-    double[] cells = new double[batch.size() * mean.length];
-    for (int row = 0; row < batch.size(); row++) {
-      double[] values = values(batch.get(row).get(input));
-      for (int col = 0; col < values.length; col++) {
-        cells[row * mean.length + col] = values[col] - mean[col];
-      }
-    }
-    double[] sums = product.times(cells, batch.size());
+    double[] sums =
+        function.apply(batch.stream().map(row -> values(row.get(input))).toArray(double[][]::new));
     for (int row = 0; row < batch.size(); row++) {
       Object[] fields = new Object[batch.get(row).size() + 1];
       Row given = batch.get(row);
@@ -113,10 +98,9 @@ record StreamingLayer(int input, double[] mean, int outputs, BatchProduct produc
     }
     double[] values =
         cell instanceof Vector vector ? vector.toArray() : numbers((scala.collection.Seq<?>) cell);
-    if (values.length != mean.length) {
+    if (values.length != inputs) {
       throw new GemmGridException(
-          "A row has %d values, but the weights have %d rows."
-              .formatted(values.length, mean.length));
+          "A row has %d values, but the weights have %d rows.".formatted(values.length, inputs));
     }
     return values;
   }

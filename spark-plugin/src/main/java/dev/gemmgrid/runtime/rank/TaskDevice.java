@@ -1,23 +1,22 @@
 package dev.gemmgrid.runtime.rank;
 
-import dev.gemmgrid.cpu.CpuDevice;
 import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.cuda.Gpus;
+import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
-import dev.gemmgrid.program.Host;
-import dev.gemmgrid.program.Program;
-import dev.gemmgrid.program.Runner;
+import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.runtime.spark.Blocks;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 
 /**
- * Runs short programs within the tasks of someone else's stage. A task has its GPU for one program,
+ * Runs short programs within the tasks of someone else's stage. A task has its device for one call,
  * and waits for nobody meanwhile, so it takes turns with other tasks and with ranks.
  */
 public final class TaskDevice implements Serializable {
@@ -28,9 +27,10 @@ public final class TaskDevice implements Serializable {
   private final List<Seat> seats;
   private final GpuAccess access;
   private final Duration timeout;
+  private final int cpuThreads;
 
   /** On the driver. */
-  public TaskDevice(SparkContext context, Cluster.Request request) {
+  public TaskDevice(SparkContext context, Cluster.Request request, int cpuThreads) {
     Application application = Application.of(context);
     Lineup lineup = application.cluster().lineup(request);
     application.notices().before(lineup, /* barrier= */ false);
@@ -39,26 +39,26 @@ public final class TaskDevice implements Serializable {
     this.seats = lineup.seats();
     this.access = application.cluster().gpuAccess();
     this.timeout = request.timeout();
+    this.cpuThreads = cpuThreads;
   }
 
-  /** In a task. Returns what it ran on, which is the CPU if the executor has no GPU. */
-  public Backend run(Program program, Host host) {
+  /** In a task, as a rank on its own. It takes the CPU if the executor has no GPU. */
+  public <T> T run(Function<Rank, T> work) {
     TaskContext task = TaskContext.get();
     var watch = new Watch(timeout, task::killTaskIfInterrupted);
     String here = SparkEnv.get().executorId();
     List<Gpu> gpus = backend == Backend.CUDA ? gpus(task, here) : List.of();
-    if (gpus.isEmpty()) {
-      if (needsGpu) {
-        throw new DeviceException("Executor " + here + " has no GPU: " + Gpus.whyNone());
-      }
-      Runner.run(program, new CpuDevice(1), null, host, watch);
-      return Backend.CPU;
+    if (gpus.isEmpty() && needsGpu) {
+      throw new DeviceException("Executor " + here + " has no GPU: " + Gpus.whyNone());
     }
-    var seat = new Seat(Blocks.here().host(), here, gpus.get(task.partitionId() % gpus.size()), 0);
+    Gpu gpu = gpus.isEmpty() ? null : gpus.get(task.partitionId() % gpus.size());
+    var seat = new Seat(Blocks.here().host(), here, gpu, 0);
     try (LocalDevice local = LocalDevice.take(seat, watch)) {
-      Runner.run(program, local.cuda(), null, host, watch);
+      Device device = local.device(cpuThreads);
+      return work.apply(
+          new Rank(
+              task, 0, List.of(seat), seat, device, local.residents(), null, Meeting.ALONE, watch));
     }
-    return Backend.CUDA;
   }
 
   /** Where executors see each other's GPUs, each keeps to those that its ranks have. */

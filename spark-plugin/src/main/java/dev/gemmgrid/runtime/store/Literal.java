@@ -3,9 +3,11 @@ package dev.gemmgrid.runtime.store;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Op;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.nio.DoubleBuffer;
+import java.util.Objects;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
@@ -100,6 +102,30 @@ public final class Literal implements Serializable {
             source, start + part.first(run), target, cell + part.offset(run), part.length(run));
       }
     }
+  }
+
+  /** Puts a download's cells into their places. Only for whoever made it, before it is read. */
+  public Host.Writer writer(Op.Download op) {
+    var copier = new Cells(op.source().type(), type, "the result");
+    return (firstCell, chunk) -> {
+      ByteBuffer source = Cells.nativeOrder(chunk);
+      ByteBuffer target = Cells.wrap(Objects.requireNonNull(cells));
+      RowSpans.forEach(
+          op.cols(),
+          firstCell,
+          chunk.limit() / op.source().type().bytes(),
+          (firstRow, count, part, cell) -> {
+            for (long row = 0; row < count; row++) {
+              long start = op.rows().get(firstRow + row) * cols;
+              for (int run = 0; run < part.runs(); run++) {
+                long from = cell + row * part.size() + part.offset(run);
+                if (part.first(run) != Indices.NONE) {
+                  copier.copy(source, from, target, start + part.first(run), part.length(run));
+                }
+              }
+            }
+          });
+    };
   }
 
   /** All cells, row by row. */

@@ -6,8 +6,8 @@ import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
 
 /** Between MLlib's local types and arrays of rows. */
-final class Cells {
-  private Cells() {}
+final class LocalArrays {
+  private LocalArrays() {}
 
   static double[][] of(Matrix matrix) {
     double[][] rows = new double[matrix.numRows()][matrix.numCols()];
