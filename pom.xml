@@ -122,7 +122,7 @@
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.11.0</version>
         </plugin>
-        <!-- What the two bundles share: our classes, picocli, JavaCPP and the JNI shims we call. -->
+        <!-- What the two bundles share: our classes, the libraries in NOTICE, JavaCPP and the JNI shims we call. -->
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
           <version>3.6.2</version>
@@ -138,6 +138,22 @@
                   <relocation>
                     <pattern>picocli</pattern>
                     <shadedPattern>dev.gemmgrid.shaded.picocli</shadedPattern>
+                  </relocation>
+                  <relocation>
+                    <pattern>ch.randelshofer.fastdoubleparser</pattern>
+                    <shadedPattern>dev.gemmgrid.shaded.fastdoubleparser</shadedPattern>
+                  </relocation>
+                  <relocation>
+                    <pattern>com.sigpwned.chardet4j</pattern>
+                    <shadedPattern>dev.gemmgrid.shaded.chardet4j</shadedPattern>
+                  </relocation>
+                  <relocation>
+                    <pattern>org.knowm.xchart</pattern>
+                    <shadedPattern>dev.gemmgrid.shaded.xchart</shadedPattern>
+                  </relocation>
+                  <relocation>
+                    <pattern>org.apache.batik</pattern>
+                    <shadedPattern>dev.gemmgrid.shaded.batik</shadedPattern>
                   </relocation>
                 </relocations>
                 <filters>
@@ -159,6 +175,9 @@
                     <artifact>*:*</artifact>
                     <excludes>
                       <exclude>META-INF/MANIFEST.MF</exclude>
+                      <exclude>META-INF/DEPENDENCIES</exclude>
+                      <exclude>META-INF/LICENSE</exclude>
+                      <exclude>META-INF/NOTICE</exclude>
                       <exclude>META-INF/maven/plugin.xml</exclude>
                       <exclude>META-INF/native-image/**</exclude>
                       <exclude>META-INF/versions/**</exclude>
@@ -175,6 +194,10 @@
                   <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
                     <resource>META-INF/LICENSE</resource>
                     <file>${project.parent.basedir}/LICENSE</file>
+                  </transformer>
+                  <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                    <resource>META-INF/NOTICE</resource>
+                    <file>${project.parent.basedir}/NOTICE</file>
                   </transformer>
                 </transformers>
               </configuration>

@@ -47,12 +47,6 @@ final class CellScanner {
     unclosed = false;
   }
 
-  /** Moves past the next cell if it is a bare decimal number, which the parser then holds. */
-  boolean nextNumber(NumberParser numbers) {
-    int past = more ? numbers.scan(bytes, at, lineEnd) : NumberParser.NONE;
-    return past != NumberParser.NONE && endCell(past);
-  }
-
   /** Moves to the next cell, if there is one. */
   boolean next() {
     if (!more) {
@@ -69,9 +63,7 @@ final class CellScanner {
         return true;
       }
     }
-    while (past < lineEnd && bytes[past] != delimiter && !(blankSeparated && isBlank(past))) {
-      past++;
-    }
+    past = EightBytes.find(bytes, past, lineEnd, delimiter, blankSeparated ? (byte) '\t' : delimiter);
     quoted = false;
     end = past;
     while (end > start && isBlank(end - 1)) {
@@ -97,7 +89,7 @@ final class CellScanner {
 
   /** Whether the cell is a decimal number, which the parser then holds. */
   boolean isNumber(NumberParser numbers) {
-    return numbers.scan(bytes, start, end) == end;
+    return numbers.parse(bytes, start, end);
   }
 
   String text() {

@@ -17,9 +17,6 @@ final class CsvRows implements RowReader {
   private final CsvFile table;
   private final boolean alone;
 
-  /** False if the comma is both the delimiter and, inside quotes, the decimal mark. */
-  private final boolean numbersEndThemselves;
-
   private final CellScanner cells;
   private final NumberParser numbers;
   private final DenseRow row;
@@ -35,7 +32,6 @@ final class CsvRows implements RowReader {
   CsvRows(CsvFile table, Splits splits, int split) throws IOException {
     this.table = table;
     this.alone = splits.count() == 1;
-    this.numbersEndThemselves = table.decimal().symbol() != table.delimiter().symbol();
     this.cells = new CellScanner(table.delimiter(), table.file());
     this.numbers = new NumberParser(table.decimal().symbol());
     this.row = new DenseRow(table.valueColumns().size(), DataTypes.DoubleType);
@@ -147,14 +143,12 @@ final class CsvRows implements RowReader {
     cells.reset(lines);
     for (int column = 0; column < places.length; column++) {
       int place = places[column];
-      if (place != UNUSED && numbersEndThemselves && cells.nextNumber(numbers)) {
-        values.setDouble(place, numbers.value());
-      } else if (!cells.next()) {
+      if (!cells.next()) {
         throw ragged();
       } else if (cells.unclosed()) {
         return false;
       } else if (place != UNUSED) {
-        values.setDouble(place, unusualValue(column));
+        values.setDouble(place, cells.isNumber(numbers) ? numbers.value() : unusualValue(column));
       } else if (column == table.idColumn()) {
         id = id(column);
         idIsQuoted = cells.quoted();
@@ -169,9 +163,6 @@ final class CsvRows implements RowReader {
   }
 
   private double unusualValue(int column) {
-    if (cells.isNumber(numbers)) {
-      return numbers.value();
-    }
     String text = cells.text().strip();
     if (table.decimal().parse(text, numbers)) {
       return numbers.value();

@@ -13,25 +13,25 @@ final class EightBytes {
 
   private EightBytes() {}
 
-  static long at(byte[] bytes, int index) {
-    return (long) LONGS.get(bytes, index);
+  /** Where either of two symbols first comes, or else {@code to}. */
+  static int find(byte[] bytes, int from, int to, byte one, byte other) {
+    int at = from;
+    for (; at + 8 <= to; at += 8) {
+      long word = (long) LONGS.get(bytes, at);
+      long found = matches(word, one) | matches(word, other);
+      if (found != 0) {
+        return at + Long.numberOfTrailingZeros(found) / 8;
+      }
+    }
+    while (at < to && bytes[at] != one && bytes[at] != other) {
+      at++;
+    }
+    return at;
   }
 
-  static boolean contains(long word, char symbol) {
+  /** Its lowest set bit is in the first byte that is this ASCII symbol. */
+  private static long matches(long word, byte symbol) {
     long zeroWhereEqual = word ^ (symbol * EACH);
-    return ((zeroWhereEqual - EACH) & ~zeroWhereEqual & TOP_BITS) != 0;
-  }
-
-  static boolean areDigits(long word) {
-    // A byte above '9' sets its top bit in the sum, and one below '0' in the difference.
-    return (((word + (0x7f - '9') * EACH) | (word - '0' * EACH)) & TOP_BITS) == 0;
-  }
-
-  /** The number that eight digits spell. */
-  static long asNumber(long word) {
-    long ones = word - '0' * EACH;
-    long pairs = (ones * 10 + (ones >>> 8)) & 0x00ff00ff00ff00ffL;
-    long fours = (pairs * 100 + (pairs >>> 16)) & 0x0000ffff0000ffffL;
-    return (fours * 10_000 + (fours >>> 32)) & 0xffffffffL;
+    return (zeroWhereEqual - EACH) & ~zeroWhereEqual & TOP_BITS;
   }
 }

@@ -99,17 +99,7 @@ final class LineReader implements Closeable {
   }
 
   private int findBreak(int from) {
-    int at = from;
-    for (; at + 8 <= filled; at += 8) {
-      long word = EightBytes.at(buffer, at);
-      if (EightBytes.contains(word, '\n') || EightBytes.contains(word, '\r')) {
-        break;
-      }
-    }
-    while (at < filled && buffer[at] != '\n' && buffer[at] != '\r') {
-      at++;
-    }
-    return at;
+    return EightBytes.find(buffer, from, filled, (byte) '\n', (byte) '\r');
   }
 
   /** Reads more, and returns how far the current line has moved to make room. */

@@ -82,13 +82,10 @@ final class MatrixMarketLines implements Closeable {
   }
 
   private double number() {
-    if (!cells.nextNumber(numbers)) {
-      if (!cells.next()) {
-        throw malformed();
-      }
-      if (!numbers.parse(cells.text())) {
-        throw error(Words.quote(cells.text()) + " is not a number.");
-      }
+    if (!cells.next()) {
+      throw malformed();
+    } else if (!cells.isNumber(numbers) && !numbers.parse(cells.text())) {
+      throw error(Words.quote(cells.text()) + " is not a number.");
     }
     return numbers.value();
   }

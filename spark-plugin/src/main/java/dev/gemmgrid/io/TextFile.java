@@ -1,5 +1,9 @@
 package dev.gemmgrid.io;
 
+import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetDetector;
+import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetMatch;
+import java.util.Set;
+import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -34,6 +38,11 @@ record TextFile(
 
   private static final int PROBE_BYTES = 1 << 16;
   private static final int BEST_GZIP_RATIO = 1032;
+  private static final Set<String> DETECTED = Set.of("UTF-8", "UTF-16LE", "UTF-16BE");
+
+  /** The detector's confidence that any bytes at all are UTF-16. */
+  private static final int NO_CLUE = 10;
+
   private static final String ASCII_PROBE = "09azAZ,;\"\t\r\n";
 
   /** Finds out how the file is compressed and, unless given, how it is encoded. */
@@ -41,7 +50,8 @@ record TextFile(
     long length = location.fileSystem().getFileStatus(location.path()).getLen();
     boolean gzipped;
     try (InputStream in = location.open()) {
-      gzipped = startsWith(in.readNBytes(2), 0x1f, 0x8b);
+      byte[] magic = in.readNBytes(2);
+      gzipped = GzipCompressorInputStream.matches(magic, magic.length);
     }
     byte[] head;
     try (InputStream in = new TextFile(location, length, gzipped, "UTF-8", false, 0).stream(0)) {
@@ -142,37 +152,19 @@ record TextFile(
     }
   }
 
+  /** A table has too few words to tell the other encodings apart, so they count as Windows'. */
   private static Charset guessEncoding(byte[] head) {
-    if (startsWith(head, 0xff, 0xfe, 0, 0)) {
-      return Charset.forName("UTF-32LE");
-    }
-    boolean wide = head.length >= 2 && (head[0] == 0) != (head[1] == 0);
-    if (startsWith(head, 0xff, 0xfe) || (wide && head[1] == 0)) {
-      return UTF_16LE;
-    }
-    if (startsWith(head, 0xfe, 0xff) || wide) {
-      return UTF_16BE;
-    }
-    boolean malformed =
-        UTF_8
-            .newDecoder()
-            .decode(ByteBuffer.wrap(head), CharBuffer.allocate(head.length), false)
-            .isError();
-    return malformed ? Charset.forName("windows-1252") : UTF_8;
+    return Charset.forName(
+        Stream.of(new CharsetDetector().setText(head).detectAll())
+            .filter(match -> DETECTED.contains(match.getName()) && match.getConfidence() > NO_CLUE)
+            .map(CharsetMatch::getName)
+            .findFirst()
+            .orElse("windows-1252"));
   }
 
   private static boolean extendsAscii(Charset charset) {
     return charset.canEncode()
         && charset.newEncoder().maxBytesPerChar() == 1
         && Arrays.equals(ASCII_PROBE.getBytes(charset), ASCII_PROBE.getBytes(UTF_8));
-  }
-
-  private static boolean startsWith(byte[] bytes, int... prefix) {
-    for (int i = 0; i < prefix.length; i++) {
-      if (i >= bytes.length || bytes[i] != (byte) prefix[i]) {
-        return false;
-      }
-    }
-    return true;
   }
 }

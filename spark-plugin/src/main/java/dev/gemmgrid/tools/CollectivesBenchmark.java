@@ -71,13 +71,18 @@ public final class CollectivesBenchmark {
         new Findings(
             lineup, measure(application, lineup, options.barrierTerms(), most, iterations));
     table.write(findings::writeCsv);
-    plot.write(new Plot(findings.title(), findings.samples()));
     profile.write(findings.profile());
     List<String> lines = new ArrayList<>(findings.report());
     Stream.of(lineup.fallbackReason(), lineup.note())
         .filter(Objects::nonNull)
         .forEach(note -> lines.add("Note: " + note));
-    lines.add("Wrote %s, %s and %s.".formatted(table.name(), plot.name(), profile.name()));
+    if (Plot.hasFonts()) {
+      plot.write(new Plot(findings.title(), findings.samples()));
+      lines.add("Wrote %s, %s and %s.".formatted(table.name(), plot.name(), profile.name()));
+    } else {
+      lines.add("Note: no plot was drawn, since Java cannot load a font. Install fontconfig and a font.");
+      lines.add("Wrote %s and %s.".formatted(table.name(), profile.name()));
+    }
     return lines;
   }
 

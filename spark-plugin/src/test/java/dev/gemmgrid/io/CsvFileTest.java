@@ -234,7 +234,7 @@ class CsvFileTest extends FileTestBase {
     "UTF-16LE, \ufeff, ''",
     "UTF-16BE, \ufeff, ''",
     "UTF-16LE, '', ''",
-    "UTF-32LE, \ufeff, ''",
+    "UTF-32LE, \ufeff, encoding=UTF-32",
     "windows-1252, '', ''",
     "IBM850, '', encoding=IBM850",
     "UTF-16BE, \ufeff, encoding=UTF-16"

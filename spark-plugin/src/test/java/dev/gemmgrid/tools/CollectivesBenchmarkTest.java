@@ -95,10 +95,9 @@ class CollectivesBenchmarkTest {
     var svg = new ByteArrayOutputStream();
     new Plot(title, List.of(new Sample(Collective.BROADCAST, NcclAlgorithm.RING, 2, 8, 1e-5)))
         .writeTo(svg);
-    var parsed =
-        DocumentBuilderFactory.newInstance()
-            .newDocumentBuilder()
-            .parse(new ByteArrayInputStream(svg.toByteArray()));
+    var parsers = DocumentBuilderFactory.newInstance();
+    parsers.setFeature("http://apache.org/xml/features/nonvalidating/load-external-dtd", false);
+    var parsed = parsers.newDocumentBuilder().parse(new ByteArrayInputStream(svg.toByteArray()));
     assertEquals(title, parsed.getElementsByTagName("text").item(0).getTextContent());
   }
 
