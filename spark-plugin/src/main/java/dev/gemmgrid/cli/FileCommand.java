@@ -118,11 +118,11 @@ abstract class FileCommand implements Runnable {
 
   /** Opens the inputs, and says under these names how each is read. Equal ones are one matrix. */
   final List<GridMatrix> open(SparkSession session, Progress progress, String... names) {
-    Operand first = Operand.of(inputs().get(0), "a:", reads);
+    FileOperand first = FileOperand.of(inputs().get(0), "a:", reads);
     if (inputs().size() == 1) {
       return List.of(open(first, names[0], session, progress));
     }
-    Operand second = Operand.of(inputs().get(1), "b:", reads);
+    FileOperand second = FileOperand.of(inputs().get(1), "b:", reads);
     if (first.equals(second)) {
       GridMatrix both = open(first, names[0] + " and " + names[1], session, progress);
       return List.of(both, both);
@@ -131,7 +131,7 @@ abstract class FileCommand implements Runnable {
         open(first, names[0], session, progress), open(second, names[1], session, progress));
   }
 
-  private GridMatrix open(Operand file, String name, SparkSession session, Progress progress) {
+  private GridMatrix open(FileOperand file, String name, SparkSession session, Progress progress) {
     GridMatrix matrix = file.read(session);
     err().println(name + ": " + progress.during("Opening", matrix::explainString).strip());
     return matrix;

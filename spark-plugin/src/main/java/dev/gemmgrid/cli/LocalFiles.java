@@ -1,7 +1,7 @@
 package dev.gemmgrid.cli;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.io.Globs;
 import java.io.File;
 import java.util.regex.Pattern;
 
@@ -22,7 +22,7 @@ final class LocalFiles {
     }
     File file = new File(path);
     if (!file.exists()) {
-      if (MatrixFiles.isPattern(path)) {
+      if (Globs.isPattern(path)) {
         return;
       }
       throw new GemmGridException("Cannot read " + path + ": there is no such file.");

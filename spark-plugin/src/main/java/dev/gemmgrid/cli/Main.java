@@ -62,7 +62,7 @@ public final class Main {
     if (command.getParseResult().hasMatchedOption(CommonOptions.VERBOSE)) {
       failure.printStackTrace(err);
     }
-    err.println("gemmgrid: " + Failures.describe(failure));
+    err.println("gemmgrid: " + FailureText.describe(failure));
     err.flush();
     return ExitCode.SOFTWARE;
   }

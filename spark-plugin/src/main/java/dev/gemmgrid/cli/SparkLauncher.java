@@ -70,7 +70,7 @@ record SparkLauncher(
       conf.setIfMissing("spark.driver.host", "127.0.0.1");
     }
     if (!url.matches("local(\\[.*)?")) {
-      List.of(JavaSparkContext.jarOfClass(Main.class))
+      List.of(JavaSparkContext.jarOfClass(SparkLauncher.class))
           .forEach(jar -> append(conf, "spark.jars", "file:" + jar));
     }
     if (!option(conf, "backend").equals("cpu")) {
@@ -97,7 +97,7 @@ record SparkLauncher(
   }
 
   private static boolean isPresent(String className) {
-    return Main.class.getResource("/" + className.replace('.', '/') + ".class") != null;
+    return SparkLauncher.class.getResource("/" + className.replace('.', '/') + ".class") != null;
   }
 
   private String option(SparkConf conf, String key) {

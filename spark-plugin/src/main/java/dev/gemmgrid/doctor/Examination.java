@@ -10,13 +10,11 @@ import dev.gemmgrid.runtime.rank.Backend;
 import dev.gemmgrid.runtime.rank.Census;
 import dev.gemmgrid.runtime.rank.Cluster;
 import dev.gemmgrid.runtime.rank.Lineup;
-import dev.gemmgrid.runtime.spark.Failures;
 import dev.gemmgrid.runtime.spark.JobNames;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 
@@ -65,18 +63,6 @@ public final class Examination {
     return String.join("\n", all);
   }
 
-  /** One line. The user's interruption is no finding, and is thrown on. */
-  static String describe(Exception failure) {
-    if (ExceptionUtils.indexOfType(failure, InterruptedException.class) >= 0) {
-      throw Failures.undeclared(failure);
-    }
-    String message =
-        failure instanceof GemmGridException
-            ? String.valueOf(failure.getMessage())
-            : ExceptionUtils.getRootCauseMessage(failure);
-    return message.strip().lines().findFirst().orElse(failure.toString());
-  }
-
   private Examination run() {
     SparkContext context = session.sparkContext();
     lines.add(
@@ -87,7 +73,7 @@ public final class Examination {
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       findings.add(
           PROBLEM,
-          "The executors could not be examined: " + describe(failure),
+          "The executors could not be examined: " + FindingList.describe(failure),
           "Check that the cluster has the cores, memory and GPUs that an executor asks for, and that executors get the jar.");
       return this;
     }
@@ -96,14 +82,15 @@ public final class Examination {
       lines.add("");
       lines.addAll(new TrialProducts(session, options, lineup, findings).run());
     } catch (GemmGridException refusal) {
-      findings.add(PROBLEM, "No product can run: " + describe(refusal), "");
+      findings.add(PROBLEM, "No product can run: " + FindingList.describe(refusal), "");
     }
     return this;
   }
 
   private void examineExecutors(SparkContext context) {
-    Census<Host> census = Census.take(context, request.timeout(), Host.class, Host::here);
-    for (Census.Reply<Host> reply : census.replies()) {
+    Census<HostFacts> census =
+        Census.take(context, request.timeout(), HostFacts.class, HostFacts::here);
+    for (Census.Reply<HostFacts> reply : census.replies()) {
       lines.add("");
       lines.addAll(FactSheet.of(reply.member(), reply.answer()));
     }

@@ -13,14 +13,14 @@ import java.util.stream.Stream;
 
 /** One executor's facts, as lines for people. */
 final class FactSheet {
-  private final Host host;
+  private final HostFacts host;
   private final List<String> lines = new ArrayList<>();
 
-  private FactSheet(Host host) {
+  private FactSheet(HostFacts host) {
     this.host = host;
   }
 
-  static List<String> of(Member member, Host host) {
+  static List<String> of(Member member, HostFacts host) {
     var sheet = new FactSheet(host);
     sheet.lines.add(
         "Executor %s on %s: %s, %s"
@@ -110,7 +110,7 @@ final class FactSheet {
                         + port.kind()
                         + " "
                         + (port.active() ? port.rate() : "down")));
-    Host.SharedMemory shared = host.sharedMemory();
+    HostFacts.SharedMemory shared = host.sharedMemory();
     add(
         "/dev/shm",
         shared.totalBytes() == 0

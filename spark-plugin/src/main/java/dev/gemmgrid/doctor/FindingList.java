@@ -1,11 +1,14 @@
 package dev.gemmgrid.doctor;
 
+import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.runtime.rank.Census.Member;
+import dev.gemmgrid.runtime.spark.Failures;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** What is wrong, each with its remedy. What holds for several executors is said once. */
 final class FindingList {
@@ -46,5 +49,17 @@ final class FindingList {
 
   private static String sentences(Finding finding) {
     return (finding.what.replaceFirst("\\.$", "") + ". " + finding.remedy).strip();
+  }
+
+  /** One line. The user's interruption is no finding, and is thrown on. */
+  static String describe(Exception failure) {
+    if (ExceptionUtils.indexOfType(failure, InterruptedException.class) >= 0) {
+      throw Failures.undeclared(failure);
+    }
+    String message =
+        failure instanceof GemmGridException
+            ? String.valueOf(failure.getMessage())
+            : ExceptionUtils.getRootCauseMessage(failure);
+    return message.strip().lines().findFirst().orElse(failure.toString());
   }
 }

@@ -8,7 +8,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The executors that have answered, and what follows from all of them together. */
-record Fleet(List<Reply<Host>> executors) {
+record Fleet(List<Reply<HostFacts>> executors) {
   /** Each GPU once, though several executors may see it. */
   long gpuCount() {
     return gpuCount(executor -> true);
@@ -30,7 +30,7 @@ record Fleet(List<Reply<Host>> executors) {
     return gpuCount() > 1 && executors.stream().flatMap(Fleet::gpus).noneMatch(Gpu::isMigSlice);
   }
 
-  List<Reply<Host>> withGpus() {
+  List<Reply<HostFacts>> withGpus() {
     return executors.stream().filter(executor -> !executor.answer().gpus().isEmpty()).toList();
   }
 
@@ -38,11 +38,11 @@ record Fleet(List<Reply<Host>> executors) {
     return withGpus().stream().map(executor -> executor.member().host()).distinct().count() > 1;
   }
 
-  private long gpuCount(Predicate<Reply<Host>> among) {
+  private long gpuCount(Predicate<Reply<HostFacts>> among) {
     return executors.stream().filter(among).flatMap(Fleet::gpus).map(Gpu::uuid).distinct().count();
   }
 
-  private static Stream<Gpu> gpus(Reply<Host> executor) {
+  private static Stream<Gpu> gpus(Reply<HostFacts> executor) {
     return executor.answer().gpus().stream().map(GpuTraits::gpu);
   }
 }

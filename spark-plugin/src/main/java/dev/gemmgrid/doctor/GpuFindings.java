@@ -14,7 +14,7 @@ import dev.gemmgrid.runtime.rank.Census.Reply;
 import java.util.List;
 
 /** What is wrong with one executor's GPUs, driver and libraries. */
-record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) {
+record GpuFindings(Fleet fleet, Member member, HostFacts host, FindingList findings) {
   /** The oldest drivers of CUDA 12 and 13. */
   private static final int DRIVER_OF_12 = 525;
 
@@ -25,7 +25,7 @@ record GpuFindings(Fleet fleet, Member member, Host host, FindingList findings) 
 
   /** With {@code required}, the CPU will not do. */
   static void addAll(Fleet fleet, boolean required, FindingList findings) {
-    for (Reply<Host> executor : fleet.executors()) {
+    for (Reply<HostFacts> executor : fleet.executors()) {
       var own = new GpuFindings(fleet, executor.member(), executor.answer(), findings);
       List<Toolkit.Mismatch> mismatches = own.host.installation().mismatches();
       mismatches.forEach(own::mismatch);

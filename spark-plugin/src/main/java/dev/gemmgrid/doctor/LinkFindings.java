@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** What would stop or slow NCCL between one executor's GPUs and the others. */
-record LinkFindings(Member member, Host host, FindingList findings) {
+record LinkFindings(Member member, HostFacts host, FindingList findings) {
   private static final long LEAST_SHARED_BYTES = 256 << 20;
   private static final long LEAST_LOCKABLE_BYTES = 1L << 30;
 
@@ -25,7 +25,7 @@ record LinkFindings(Member member, Host host, FindingList findings) {
       return;
     }
     versions(fleet, findings);
-    for (Reply<Host> executor : fleet.withGpus()) {
+    for (Reply<HostFacts> executor : fleet.withGpus()) {
       var own = new LinkFindings(executor.member(), executor.answer(), findings);
       own.interfaces(fleet.spansHosts());
       if (fleet.gpuCountOn(executor.member().host()) > 1) {
@@ -40,7 +40,7 @@ record LinkFindings(Member member, Host host, FindingList findings) {
 
   private static void versions(Fleet fleet, FindingList findings) {
     Map<String, List<String>> executors = new TreeMap<>();
-    for (Reply<Host> executor : fleet.withGpus()) {
+    for (Reply<HostFacts> executor : fleet.withGpus()) {
       for (Installation.Part part : executor.answer().installation().libraries()) {
         if (part.library() == Library.NCCL && !part.version().isEmpty()) {
           executors

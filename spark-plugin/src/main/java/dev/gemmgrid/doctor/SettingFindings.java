@@ -60,7 +60,7 @@ record SettingFindings(SparkConf conf, FindingList findings) {
     }
   }
 
-  private void slots(Reply<Host> executor, Fleet fleet) {
+  private void slots(Reply<HostFacts> executor, Fleet fleet) {
     Member member = executor.member();
     int gpus = executor.answer().gpus().size();
     int byCores = member.cores() / conf.getInt("spark.task.cpus", 1);

@@ -108,7 +108,7 @@ final class TrialProducts {
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       findings.add(
           PROBLEM,
-          "The product by %s failed: %s".formatted(algorithm, Examination.describe(failure)),
+          "The product by %s failed: %s".formatted(algorithm, FindingList.describe(failure)),
           "The executors' logs say more; for NCCL's, set spark.executorEnv.NCCL_DEBUG=INFO.");
       if (algorithm != Algorithm.BROADCAST) {
         // Each of the others could wait as long again.

@@ -63,7 +63,8 @@ final class CellScanner {
         return true;
       }
     }
-    past = EightBytes.find(bytes, past, lineEnd, delimiter, blankSeparated ? (byte) '\t' : delimiter);
+    past =
+        EightBytes.find(bytes, past, lineEnd, delimiter, blankSeparated ? (byte) '\t' : delimiter);
     quoted = false;
     end = past;
     while (end > start && isBlank(end - 1)) {

@@ -7,12 +7,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.MetadataBuilder;
-import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,8 +36,6 @@ record CsvFile(
     boolean quotedBreaks,
     String description)
     implements Serializable {
-
-  static final int MAX_COLUMNS = 1 << 21;
 
   static CsvFile open(Location location, FileFormat format, ReadOptions options)
       throws IOException {
@@ -109,44 +101,8 @@ record CsvFile(
         String.join(", ", description));
   }
 
-  /** Several files are one table, in the layout of the largest. */
-  static MatrixInput open(SparkSession session, Listing.Files listing, ReadOptions options)
-      throws IOException {
-    List<InputFile> files = listing.files();
-    CsvFile model = open(listing.largest().location(), listing.format(), options);
-    List<CsvFile> tables =
-        files.get(0).path().equals(listing.location().path())
-            ? List.of(model)
-            : Parallel.map(files, file -> model.part(file.location(), options));
-    // Most mistakes show in the first row, and then need no job to fail.
-    try (RowReader first = new CsvRows(tables.get(0), Splits.whole(tables.get(0).bodyOffset), 0)) {
-      first.next();
-    }
-    long bytes = listing.bytes();
-    List<Scan.Part> parts = new ArrayList<>();
-    for (int index = 0; index < files.size(); index++) {
-      CsvFile table = tables.get(index);
-      Splits splits =
-          table.quotedBreaks
-              ? Splits.whole(table.bodyOffset)
-              : Splits.of(session, table.file, table.bodyOffset, bytes);
-      parts.add(
-          new Scan.Part(
-              files.get(index), splits.count(), split -> new CsvRows(table, splits, split)));
-    }
-    return new MatrixInput.Rows(
-        model.labelled(Scan.dataFrame(session, parts, model.schema())),
-        model.hasIds() ? DenseRow.ID : null,
-        model.hasIndex() ? MatrixInput.RowIds.INDEX : MatrixInput.RowIds.KEYS,
-        List.of(DenseRow.VALUES),
-        false,
-        DroppedIds.NONE,
-        model.description + listing.describeOrder(),
-        files);
-  }
-
   /** One file of a table in this layout, which must start with the same titles and header. */
-  private CsvFile part(Location other, ReadOptions options) throws IOException {
+  CsvFile part(Location other, ReadOptions options) throws IOException {
     TextFile text = TextFile.open(other, options.encoding());
     CsvHead head = new CsvHead(text, options.skipLines().orElse(0));
     List<CsvLine> lines = head.lines(delimiter);
@@ -175,13 +131,6 @@ record CsvFile(
         description);
   }
 
-  private StructType schema() {
-    return hasIds()
-        ? DenseRow.schema(
-            DataTypes.DoubleType, wholeIds ? DataTypes.LongType : DataTypes.StringType)
-        : DenseRow.schema(DataTypes.DoubleType);
-  }
-
   private static long offsetPast(CsvHead head, List<CsvLine> lines) {
     return lines.isEmpty() ? head.offset() : lines.get(lines.size() - 1).end();
   }
@@ -195,18 +144,8 @@ record CsvFile(
   }
 
   /** Whether its ids stand under no name, as pandas, R and we write a frame's index. */
-  private boolean hasIndex() {
+  boolean hasIndex() {
     return idColumn == 0 && !names.isEmpty() && names.get(0).isEmpty();
-  }
-
-  private Dataset<Row> labelled(Dataset<Row> data) {
-    List<String> labels = columnLabels();
-    if (labels == null) {
-      return data;
-    }
-    var tags =
-        new MetadataBuilder().putStringArray(MetadataKeys.COLUMNS, labels.toArray(String[]::new));
-    return data.withMetadata(DenseRow.VALUES, tags.build());
   }
 
   @Nullable List<String> columnLabels() {
@@ -247,6 +186,6 @@ record CsvFile(
   private static boolean areWhole(List<CsvLine> body, int column) {
     return body.stream()
         .filter(line -> column < line.filled())
-        .allMatch(line -> Labels.asWhole(line.cell(column).text()) != null);
+        .allMatch(line -> CsvLabels.asWhole(line.cell(column).text()) != null);
   }
 }

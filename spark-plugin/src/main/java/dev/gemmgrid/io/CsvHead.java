@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 
 /** The first lines of a delimited file, which show its delimiter and decimal mark. */
 final class CsvHead {
+  static final int MAX_COLUMNS = 1 << 21;
   private static final int ENOUGH_BYTES = 128 << 10;
   private static final int ENOUGH_LINES = 8;
   private static final int MAX_BYTES = 8 << 20;
@@ -160,10 +161,10 @@ final class CsvHead {
   private static boolean endsInQuotes(CellScanner scanner, LineReader line) {
     scanner.reset(line);
     for (int count = 0; scanner.next(); count++) {
-      if (count == CsvFile.MAX_COLUMNS) {
+      if (count == MAX_COLUMNS) {
         throw line.error(
             "the line has more than the limit of %s. Use .npy or Parquet for rows this wide."
-                .formatted(Words.count(CsvFile.MAX_COLUMNS, "cell")));
+                .formatted(Words.count(MAX_COLUMNS, "cell")));
       }
     }
     return scanner.unclosed();

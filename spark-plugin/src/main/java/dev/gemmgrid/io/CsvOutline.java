@@ -96,7 +96,7 @@ final class CsvOutline {
     if (header.size() < width) {
       names.add("");
     }
-    header.texts().stream().limit(width).map(Labels::unguard).forEach(names::add);
+    header.texts().stream().limit(width).map(CsvLabels::unguard).forEach(names::add);
     return names;
   }
 
@@ -264,7 +264,7 @@ final class CsvOutline {
       return false;
     }
     if (cells.get(0).text().isEmpty()) {
-      if (cells.stream().skip(1).allMatch(c -> c.quoted() || Labels.asWhole(c.text()) != null)) {
+      if (cells.stream().skip(1).allMatch(c -> c.quoted() || CsvLabels.asWhole(c.text()) != null)) {
         return true;
       }
       throw headerOrRow(line);
@@ -283,7 +283,7 @@ final class CsvOutline {
       return false;
     }
     boolean onlyFractionsBelow =
-        below.texts().stream().skip(from).allMatch(text -> Labels.asWhole(text) == null);
+        below.texts().stream().skip(from).allMatch(text -> CsvLabels.asWhole(text) == null);
     return (from == 1 || ColumnChooser.arePositions(line.texts()))
         && (width - from > 2 || onlyFractionsBelow || line.cell(from).text().length() == 4);
   }
@@ -291,7 +291,7 @@ final class CsvOutline {
   /** By how much the cells rise, if they are whole numbers that rise evenly. */
   private OptionalLong step(CsvLine line, int from) {
     List<@Nullable Long> numbers =
-        line.texts().stream().limit(width).skip(from).map(Labels::asWhole).toList();
+        line.texts().stream().limit(width).skip(from).map(CsvLabels::asWhole).toList();
     long step = 0;
     for (int i = 1; i < numbers.size(); i++) {
       Long before = numbers.get(i - 1);

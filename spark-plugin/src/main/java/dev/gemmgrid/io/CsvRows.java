@@ -93,7 +93,7 @@ final class CsvRows implements RowReader {
 
   /** Only the split that holds the file's last row finds no row after its own. */
   private void checkLastRow() throws IOException {
-    if (!table.idsInferred() || idIsQuoted || !Labels.namesTotals(id.toString())) {
+    if (!table.idsInferred() || idIsQuoted || !CsvLabels.namesTotals(id.toString())) {
       return;
     }
     try (RowReader later = new CsvRows(table, Splits.whole(lines.nextOffset()), 0)) {
@@ -201,7 +201,7 @@ final class CsvRows implements RowReader {
     }
     if (!table.wholeIds()) {
       try {
-        return UTF8String.fromString(Labels.unguard(cells.exactText()));
+        return UTF8String.fromString(CsvLabels.unguard(cells.exactText()));
       } catch (CharacterCodingException e) {
         throw error(
             column,
@@ -209,7 +209,7 @@ final class CsvRows implements RowReader {
                 .formatted(Words.quote(cells.text()), table.file().encoding()));
       }
     }
-    Long whole = Labels.asWhole(cells.text());
+    Long whole = CsvLabels.asWhole(cells.text());
     if (whole == null) {
       throw error(
           column,

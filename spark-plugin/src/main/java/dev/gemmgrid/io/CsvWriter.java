@@ -29,7 +29,7 @@ record CsvWriter(char delimiter, boolean withIds, boolean guardIds, boolean sing
         new CsvWriter(
             delimiter,
             withIds,
-            Labels.areText(rows.schema().apply(DenseRow.ID).dataType()),
+            CsvLabels.areText(rows.schema().apply(DenseRow.ID).dataType()),
             matrix.singlePrecision());
     Stream<String> names =
         labels != null
@@ -54,7 +54,7 @@ record CsvWriter(char delimiter, boolean withIds, boolean guardIds, boolean sing
     int first = 0;
     if (withIds) {
       String id = row.getUTF8String(1).toString();
-      out.text(Labels.cell(guardIds ? Labels.guard(id) : id));
+      out.text(CsvLabels.cell(guardIds ? CsvLabels.guard(id) : id));
     } else if (countsFromZero(values)) {
       out.text("0.0"); // A line 0,1,2 would pass for the header that pandas writes.
       first = 1;
@@ -85,16 +85,16 @@ record CsvWriter(char delimiter, boolean withIds, boolean guardIds, boolean sing
   private static boolean standAlone(List<String> labels) {
     return !ColumnChooser.suggestsIds(labels.get(0))
         && labels.stream().allMatch(label -> CsvLine.Kind.of(label) == CsvLine.Kind.TEXT)
-        && labels.stream().map(Labels::guard).noneMatch(CsvLine::resemblesNumber);
+        && labels.stream().map(CsvLabels::guard).noneMatch(CsvLine::resemblesNumber);
   }
 
   private static String name(String label) {
-    if (label.length() <= SPREADSHEET_DIGITS && Labels.asWhole(label) != null) {
+    if (label.length() <= SPREADSHEET_DIGITS && CsvLabels.asWhole(label) != null) {
       return label;
     }
-    String guarded = Labels.guard(label);
+    String guarded = CsvLabels.guard(label);
     return CsvLine.Kind.of(guarded) == CsvLine.Kind.TEXT
-        ? Labels.cell(guarded)
-        : Labels.quoted(guarded);
+        ? CsvLabels.cell(guarded)
+        : CsvLabels.quoted(guarded);
   }
 }

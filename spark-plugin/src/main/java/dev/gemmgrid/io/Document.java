@@ -58,7 +58,7 @@ public record Document(String name, Configuration configuration) {
       if (files.exists(path) && !isPlainFile(files, path)) {
         throw new IOException("it is not a plain file.");
       }
-      try (Staging staging = new Staging(files, path)) {
+      try (StagingFolder staging = new StagingFolder(files, path)) {
         Path whole = new Path(staging.folder(), "document");
         try (OutputStream out = files.create(whole)) {
           content.writeTo(out);
@@ -68,7 +68,7 @@ public record Document(String name, Configuration configuration) {
     } catch (IOException | IllegalArgumentException e) {
       throw failure("write", e);
     } catch (FSError e) {
-      throw failure("write", Staging.unwrap(e));
+      throw failure("write", StagingFolder.unwrap(e));
     }
   }
 

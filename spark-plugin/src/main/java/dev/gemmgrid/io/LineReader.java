@@ -4,15 +4,22 @@ import dev.gemmgrid.GemmGridException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.Charset;
 import java.util.Arrays;
 
 /** Steps through lines that end in LF, CRLF or CR, showing each as a range of one buffer. */
 final class LineReader implements Closeable {
+  /** Words a problem with the line that holds an offset. */
+  interface Errors {
+    GemmGridException at(long offset, String problem);
+  }
+
   static final int MAX_LINE_BYTES = 64 << 20;
 
   private static final int LONGEST_TEXT = 1 << 16;
 
-  private final TextFile file;
+  private final Charset charset;
+  private final Errors errors;
   private final InputStream in;
   private final long stop;
   private byte[] buffer = new byte[1 << 16];
@@ -24,8 +31,9 @@ final class LineReader implements Closeable {
   private int next;
 
   /** Reads the lines that start before {@code stop}, from a stream that is at {@code offset}. */
-  LineReader(TextFile file, InputStream in, long offset, long stop) {
-    this.file = file;
+  LineReader(Charset charset, Errors errors, InputStream in, long offset, long stop) {
+    this.charset = charset;
+    this.errors = errors;
     this.in = in;
     this.bufferOffset = offset;
     this.stop = stop;
@@ -76,7 +84,7 @@ final class LineReader implements Closeable {
   /** The line, or its start and three dots if it is long. */
   String text() {
     int length = Math.min(end - start, LONGEST_TEXT);
-    return new String(buffer, start, length, file.charset()) + (length < end - start ? "..." : "");
+    return new String(buffer, start, length, charset) + (length < end - start ? "..." : "");
   }
 
   /** The line's first byte that is not a space or a tab, or -1 if it is blank. */
@@ -90,7 +98,7 @@ final class LineReader implements Closeable {
   }
 
   GemmGridException error(String problem) {
-    return file.errorAt(offset(), problem);
+    return errors.at(offset(), problem);
   }
 
   @Override

@@ -60,7 +60,7 @@ final class Lister {
 
   private List<Entry> matches() throws IOException {
     FileStatus[] matches =
-        MatrixFiles.isPattern(location.name()) ? files.globStatus(location.path()) : null;
+        Globs.isPattern(location.name()) ? files.globStatus(location.path()) : null;
     if (matches == null || matches.length == 0) {
       throw new FileNotFoundException("there is no such file.");
     }

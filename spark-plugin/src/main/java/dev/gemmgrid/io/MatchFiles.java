@@ -19,7 +19,7 @@ public final class MatchFiles {
     Location target = Location.of(session, path);
     try {
       format(target, overwrite);
-      new Staging(target).close();
+      new StagingFolder(target).close();
     } catch (IOException e) {
       throw target.cannotWrite(e);
     }
@@ -30,7 +30,7 @@ public final class MatchFiles {
     Location target = Location.of(matches.sparkSession(), path);
     try {
       FileFormat format = format(target, overwrite);
-      try (Staging staging = new Staging(target)) {
+      try (StagingFolder staging = new StagingFolder(target)) {
         Path whole =
             format == FileFormat.PARQUET
                 ? ParquetWriter.write(matches, target, staging.folder())
@@ -71,7 +71,7 @@ public final class MatchFiles {
   }
 
   private static boolean isText(Dataset<Row> matches, String column) {
-    return Labels.areText(matches.schema().apply(column).dataType());
+    return CsvLabels.areText(matches.schema().apply(column).dataType());
   }
 
   private record Line(char delimiter, boolean guardQueries, boolean guardMatches)
@@ -87,7 +87,7 @@ public final class MatchFiles {
     }
 
     private void writeId(String id, boolean guard, ByteSink out) throws IOException {
-      out.text(Labels.cell(guard ? Labels.guard(id) : id));
+      out.text(CsvLabels.cell(guard ? CsvLabels.guard(id) : id));
       out.symbol(delimiter);
     }
   }

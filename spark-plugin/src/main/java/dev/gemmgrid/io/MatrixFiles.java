@@ -37,17 +37,12 @@ public final class MatrixFiles {
     }
   }
 
-  /** Whether a path that does not exist is a glob. */
-  public static boolean isPattern(String path) {
-    return path.matches("(?s).*([*?]|\\[.+]|\\{.+}).*");
-  }
-
   /** Fails if {@link #write} would refuse the path, so that no work is spent first. */
   public static void checkOutput(SparkSession session, String path, boolean overwrite) {
     Location target = Location.of(session, path);
     try {
       outputFormat(target, overwrite);
-      new Staging(target).close();
+      new StagingFolder(target).close();
     } catch (IOException e) {
       throw target.cannotWrite(e);
     }
@@ -61,7 +56,7 @@ public final class MatrixFiles {
       if (format != FileFormat.MATRIX_MARKET) {
         checkDenseSize(matrix, target, format);
       }
-      try (Staging staging = new Staging(target)) {
+      try (StagingFolder staging = new StagingFolder(target)) {
         SingleFile file = new SingleFile(target, staging.folder());
         Path whole =
             switch (format) {
@@ -92,7 +87,7 @@ public final class MatrixFiles {
     }
     return switch (files.format()) {
       case MATRIX_MARKET -> MatrixMarketFile.open(session, files, options);
-      case CSV, TSV, TEXT -> CsvFile.open(session, files, options);
+      case CSV, TSV, TEXT -> CsvInput.open(session, files, options);
       case NPY -> NpyFile.open(session, files, options);
       case PARQUET -> ParquetFile.open(session, files, options);
     };

@@ -12,7 +12,9 @@ final class NumberParser {
 
   private final char decimalMark;
 
-  /** Whether numbers are not written as Java's, and are copied. An exception for each is too slow. */
+  /**
+   * Whether numbers are not written as Java's, and are copied. An exception for each is too slow.
+   */
   private boolean respells;
 
   private double value;
@@ -60,7 +62,8 @@ final class NumberParser {
     // Java also has numbers that end in a letter, and hexadecimal ones.
     if (from == to
         || !(isDigit(bytes[to - 1]) || bytes[to - 1] == decimalMark)
-        || (to - from > 2 && ((bytes[from + 1] | 0x20) == 'x' || (bytes[from + 2] | 0x20) == 'x'))) {
+        || (to - from > 2
+            && ((bytes[from + 1] | 0x20) == 'x' || (bytes[from + 2] | 0x20) == 'x'))) {
       return false;
     } else if (!respells && parseJava(bytes, from, to - from)) {
       return true;

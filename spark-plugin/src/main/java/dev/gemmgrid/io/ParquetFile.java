@@ -16,7 +16,6 @@ import org.apache.parquet.column.Encoding;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -67,15 +66,6 @@ final class ParquetFile {
     return columns.input(table, rowNumbers, rowIds, description, listing.files());
   }
 
-  /** For paths that are known to exist. It skips no file, whatever the session's settings say. */
-  static DataFrameReader reader(SparkSession session) {
-    return session
-        .read()
-        .option("__globPaths__", false)
-        .option("ignoreCorruptFiles", false)
-        .option("ignoreMissingFiles", false);
-  }
-
   /** The files that Spark has listed for a DataFrame. */
   static Set<Path> pathsOf(Dataset<Row> table) {
     return Stream.of(table.inputFiles())
@@ -93,7 +83,7 @@ final class ParquetFile {
     Dataset<Row> table;
     try {
       table =
-          reader(session)
+          TableFormat.reader(session)
               .option("recursiveFileLookup", listing.nested())
               .schema(new StructType(readable))
               .parquet(listing.roots().stream().map(Path::toString).toArray(String[]::new));

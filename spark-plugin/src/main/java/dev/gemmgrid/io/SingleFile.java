@@ -59,7 +59,7 @@ record SingleFile(Location target, Path folder) implements Serializable {
     } catch (IOException e) {
       throw target.cannotWrite(e);
     } catch (FSError e) {
-      throw target.cannotWrite(Staging.unwrap(e));
+      throw target.cannotWrite(StagingFolder.unwrap(e));
     }
     return new long[] {task.taskAttemptId(), count};
   }
@@ -81,7 +81,7 @@ record SingleFile(Location target, Path folder) implements Serializable {
     } catch (IOException e) {
       throw target.cannotWrite(e);
     } catch (FSError e) {
-      throw target.cannotWrite(Staging.unwrap(e));
+      throw target.cannotWrite(StagingFolder.unwrap(e));
     }
     return task.taskAttemptId();
   }

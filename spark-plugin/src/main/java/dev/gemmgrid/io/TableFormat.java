@@ -10,6 +10,7 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -78,7 +79,7 @@ enum TableFormat {
           "it is an Iceberg table whose current version only its catalog knows. Read it with spark.table and fromRows.");
     }
     try {
-      return ParquetFile.reader(session).format(source).load(folder.path().toString());
+      return reader(session).format(source).load(folder.path().toString());
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
       if (ExceptionUtils.getRootCause(e) instanceof ClassNotFoundException absent
           && String.valueOf(absent.getMessage()).contains(source + ".DefaultSource")) {
@@ -117,5 +118,14 @@ enum TableFormat {
         .map(file -> file.getPath().getName())
         .filter(
             name -> name.matches("(v\\d+|\\d+-[-\\p{XDigit}]+)(\\.gz)?\\.metadata\\.json(\\.gz)?"));
+  }
+
+  /** For paths that are known to exist. It skips no file, whatever the session's settings say. */
+  static DataFrameReader reader(SparkSession session) {
+    return session
+        .read()
+        .option("__globPaths__", false)
+        .option("ignoreCorruptFiles", false)
+        .option("ignoreMissingFiles", false);
   }
 }

@@ -1,24 +1,20 @@
 package dev.gemmgrid.io;
 
-import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetDetector;
-import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetMatch;
-import java.util.Set;
-import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetDetector;
+import com.sigpwned.chardet4j.com.ibm.icu.text.CharsetMatch;
 import dev.gemmgrid.GemmGridException;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Serializable;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
 import java.nio.charset.Charset;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.io.input.ReaderInputStream;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -94,10 +90,10 @@ record TextFile(
   /** The lines that start at or after {@code from} and before {@code to}. */
   LineReader lines(long from, long to) throws IOException {
     if (from <= start) {
-      return new LineReader(this, stream(start), start, to);
+      return new LineReader(charset(), this::errorAt, stream(start), start, to);
     }
     // The line that holds the byte before belongs to another reader.
-    LineReader lines = new LineReader(this, stream(from - 1), from - 1, to);
+    LineReader lines = new LineReader(charset(), this::errorAt, stream(from - 1), from - 1, to);
     try {
       lines.next();
       return lines;

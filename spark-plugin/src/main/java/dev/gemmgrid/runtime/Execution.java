@@ -7,8 +7,8 @@ import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.runtime.job.Job;
 import dev.gemmgrid.runtime.job.Uploaders;
 import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Stored;
@@ -58,7 +58,7 @@ final class Execution {
                 options.get(Settings.CUDA_GRAPHS)),
             options.get(Settings.SLAB_BYTES));
     var terms =
-        new RankStage.Terms(
+        new StageTerms(
             schedule.needsBarrier(),
             options.get(Settings.SHARE_GPU),
             options.get(Settings.TIMEOUT),

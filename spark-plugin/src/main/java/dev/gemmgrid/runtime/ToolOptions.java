@@ -6,7 +6,7 @@ import dev.gemmgrid.algorithm.Choices;
 import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.rank.Cluster;
-import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -111,8 +111,8 @@ public final class ToolOptions implements SettingValues {
     return get(Settings.PROFILE);
   }
 
-  public RankStage.Terms barrierTerms() {
-    return new RankStage.Terms(
+  public StageTerms barrierTerms() {
+    return new StageTerms(
         true,
         get(Settings.SHARE_GPU),
         get(Settings.TIMEOUT),

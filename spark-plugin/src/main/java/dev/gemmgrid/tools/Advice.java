@@ -16,10 +16,9 @@ final class Advice {
     List<String> settings = new ArrayList<>();
     for (Collective collective : Collective.values()) {
       NcclAlgorithm best = NcclAlgorithm.DEFAULT;
-      double toBeat =
-          typicalSeconds(Findings.curve(samples, collective, best)) / WORTHWHILE_SPEED_UP;
+      double toBeat = typicalSeconds(Sample.curve(samples, collective, best)) / WORTHWHILE_SPEED_UP;
       for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
-        double seconds = typicalSeconds(Findings.curve(samples, collective, algorithm));
+        double seconds = typicalSeconds(Sample.curve(samples, collective, algorithm));
         if (seconds < toBeat) {
           best = algorithm;
           toBeat = seconds;

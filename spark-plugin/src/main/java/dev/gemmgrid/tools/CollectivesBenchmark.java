@@ -7,6 +7,7 @@ import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Backend;
 import dev.gemmgrid.runtime.rank.Lineup;
 import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
 import java.util.ArrayList;
@@ -80,7 +81,8 @@ public final class CollectivesBenchmark {
       plot.write(new Plot(findings.title(), findings.samples()));
       lines.add("Wrote %s, %s and %s.".formatted(table.name(), plot.name(), profile.name()));
     } else {
-      lines.add("Note: no plot was drawn, since Java cannot load a font. Install fontconfig and a font.");
+      lines.add(
+          "Note: no plot was drawn, since Java cannot load a font. Install fontconfig and a font.");
       lines.add("Wrote %s and %s.".formatted(table.name(), profile.name()));
     }
     return lines;
@@ -99,11 +101,7 @@ public final class CollectivesBenchmark {
   }
 
   private static List<Sweep.Outcome> measure(
-      Application application,
-      Lineup lineup,
-      RankStage.Terms terms,
-      long mostBytes,
-      int iterations) {
+      Application application, Lineup lineup, StageTerms terms, long mostBytes, int iterations) {
     var stage =
         new RankStage(
             application,

@@ -44,12 +44,6 @@ final class Findings {
     return gpus.stream().distinct().count() < gpus.size();
   }
 
-  static List<Sample> curve(List<Sample> samples, Collective collective, NcclAlgorithm algorithm) {
-    return samples.stream()
-        .filter(s -> s.collective() == collective && s.algorithm() == algorithm)
-        .toList();
-  }
-
   List<Sample> samples() {
     return samples;
   }
@@ -74,7 +68,7 @@ final class Findings {
     boolean compared = lineup.backend() == Backend.CUDA && first.usersAlgorithm() == null;
     for (Collective collective : Collective.values()) {
       for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
-        List<Sample> curve = curve(samples, collective, algorithm);
+        List<Sample> curve = Sample.curve(samples, collective, algorithm);
         curve.forEach(sample -> lines.add(row("%-15s %-9s %12d %12.1f %11.3f %11.3f", sample)));
         if (curve.isEmpty() && compared) {
           lines.add("%-15s %-9s %12s".formatted(collective, algorithm, "not offered"));
@@ -107,7 +101,7 @@ final class Findings {
   }
 
   Profile profile() {
-    List<Sample> gathers = curve(samples, Collective.ALL_GATHER, NcclAlgorithm.DEFAULT);
+    List<Sample> gathers = Sample.curve(samples, Collective.ALL_GATHER, NcclAlgorithm.DEFAULT);
     double peak = gathers.stream().mapToDouble(Sample::busBandwidth).max().orElseThrow();
     Double betweenHosts = bandwidth(Sweep.Outcome::betweenHosts);
     if (betweenHosts == null && hosts() > 1) {

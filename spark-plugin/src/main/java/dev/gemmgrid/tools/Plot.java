@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.function.ToDoubleFunction;
 import javax.xml.parsers.DocumentBuilderFactory;
 import javax.xml.parsers.ParserConfigurationException;
+import org.apache.batik.svggen.SVGGeneratorContext;
 import org.apache.batik.svggen.SVGGraphics2D;
 import org.knowm.xchart.XYChart;
 import org.knowm.xchart.style.Styler;
@@ -51,9 +52,11 @@ record Plot(String title, List<Sample> samples) implements Document.Content {
   public void writeTo(OutputStream out) throws IOException {
     SVGGraphics2D svg;
     try {
-      svg =
-          new SVGGraphics2D(
+      var context =
+          SVGGeneratorContext.createDefault(
               DocumentBuilderFactory.newDefaultInstance().newDocumentBuilder().newDocument());
+      context.setPrecision(1); // Labels are outlines, which are long.
+      svg = new SVGGraphics2D(context, /* textAsShapes= */ false);
     } catch (ParserConfigurationException e) {
       throw new IOException(e);
     }
@@ -81,9 +84,10 @@ record Plot(String title, List<Sample> samples) implements Document.Content {
     chart.setXAxisTitle("bytes");
     chart.getStyler().setXAxisLogarithmic(true).setXAxisLogarithmicDecadeOnly(true);
     chart.getStyler().setChartBackgroundColor(Color.WHITE);
+    chart.getStyler().setPlotGridVerticalLinesVisible(false);
     chart.getStyler().setLegendPosition(Styler.LegendPosition.InsideNW);
     for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
-      List<Sample> curve = Findings.curve(samples, collective, algorithm);
+      List<Sample> curve = Sample.curve(samples, collective, algorithm);
       if (!curve.isEmpty()) {
         chart
             .addSeries(

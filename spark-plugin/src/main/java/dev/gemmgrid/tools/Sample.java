@@ -1,6 +1,7 @@
 package dev.gemmgrid.tools;
 
 import java.io.Serializable;
+import java.util.List;
 
 /** The time of one collective of a size, among a number of ranks. */
 record Sample(Collective collective, NcclAlgorithm algorithm, int ranks, long bytes, double seconds)
@@ -16,5 +17,11 @@ record Sample(Collective collective, NcclAlgorithm algorithm, int ranks, long by
 
   Sample withSeconds(double newSeconds) {
     return new Sample(collective, algorithm, ranks, bytes, newSeconds);
+  }
+
+  static List<Sample> curve(List<Sample> samples, Collective collective, NcclAlgorithm algorithm) {
+    return samples.stream()
+        .filter(s -> s.collective() == collective && s.algorithm() == algorithm)
+        .toList();
   }
 }

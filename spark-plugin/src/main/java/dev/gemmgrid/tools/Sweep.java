@@ -8,8 +8,8 @@ import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.runtime.rank.Rank;
-import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -49,13 +49,13 @@ final class Sweep {
       implements Serializable {}
 
   private final Rank rank;
-  private final RankStage.Terms terms;
+  private final StageTerms terms;
   private final int iterations;
   private final Group everyone;
   private final Collectives standing;
   private final List<Long> sizes;
 
-  Sweep(Rank rank, RankStage.Terms terms, long mostBytes, int iterations) {
+  Sweep(Rank rank, StageTerms terms, long mostBytes, int iterations) {
     this.rank = rank;
     this.terms = terms;
     this.iterations = iterations;

@@ -93,19 +93,21 @@ class MainTest {
   @Test
   void aPrefixedReadOptionWinsForItsFileOnly() {
     Map<String, String> reads = Map.of("a:header", "false", "header", "true", "b:columns", "0");
-    assertEquals(Map.of("header", "false"), Operand.of("x", "a:", reads).options());
-    assertEquals(Map.of("header", "true", "columns", "0"), Operand.of("x", "b:", reads).options());
+    assertEquals(Map.of("header", "false"), FileOperand.of("x", "a:", reads).options());
+    assertEquals(
+        Map.of("header", "true", "columns", "0"), FileOperand.of("x", "b:", reads).options());
   }
 
   @Test
   void aFailureIsToldByItsCause() {
     assertEquals(
         "Shapes differ.",
-        Failures.describe(
+        FailureText.describe(
             new RuntimeException("Job aborted", new GemmGridException("Shapes differ."))));
     assertEquals(
         "No space left\nRun again with --verbose for Spark's log and the stack trace.",
-        Failures.describe(new RuntimeException(new IOException("No space left\n\tat somewhere"))));
+        FailureText.describe(
+            new RuntimeException(new IOException("No space left\n\tat somewhere"))));
   }
 
   private int run(String line) {

@@ -62,7 +62,7 @@ final class FakeExecutor {
     whyNoGpu = why;
   }
 
-  Census.Reply<Host> reply() {
+  Census.Reply<HostFacts> reply() {
     List<GpuTraits> gpus = new ArrayList<>();
     for (String uuid : uuids) {
       var gpu = new Gpu(gpus.size(), uuid, "NVIDIA H100", 85_000_000_000L);
@@ -70,13 +70,13 @@ final class FakeExecutor {
     }
     return new Census.Reply<>(
         new Census.Member(id, host, 8, slots, addresses, whyNoGpu),
-        new Host(
+        new HostFacts(
             new Installation(13, hasDriver, List.copyOf(libraries.values()), mismatches),
             gpus,
             driver,
             smi,
             new Network(interfaces, ports, false, lockableBytes),
-            new Host.SharedMemory(sharedBytes, sharedBytes),
+            new HostFacts.SharedMemory(sharedBytes, sharedBytes),
             variables));
   }
 }

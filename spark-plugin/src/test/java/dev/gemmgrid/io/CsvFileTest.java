@@ -351,7 +351,7 @@ class CsvFileTest extends FileTestBase {
     for (int trial = 0; trial < trials(1_000); trial++) {
       String id =
           random.ints(random.nextInt(5), 0, pieces.size()).mapToObj(pieces::get).collect(joining());
-      String content = ",a,b\n" + Labels.cell(Labels.guard(id)) + ",1.5,-2\n";
+      String content = ",a,b\n" + CsvLabels.cell(CsvLabels.guard(id)) + ",1.5,-2\n";
       assertEquals("[a, b] " + id + ": 1.5 -2", outcome(content.getBytes(UTF_8), "", 99), content);
     }
   }

@@ -5,9 +5,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.math.BigDecimal;
-import java.math.MathContext;
-import java.math.RoundingMode;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,7 +47,8 @@ class NumberParserTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "", "-", ".", "e5", "1e", "1e+", "1.2.3", "1,5", "1 2", "0x10", "0x1p3", "-0X1p3", "1d", "1f", "1e999", "--1"
+        "", "-", ".", "e5", "1e", "1e+", "1.2.3", "1,5", "1 2", "0x10", "0x1p3", "-0X1p3", "1d",
+        "1f", "1e999", "--1"
       })
   void refusesWhatIsNotOneFiniteNumber(String text) {
     assertFalse(parser.parse(text));

@@ -10,6 +10,7 @@ import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Backend;
 import dev.gemmgrid.runtime.rank.Lineup;
 import dev.gemmgrid.runtime.rank.RankStage;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.JobNames;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
@@ -84,8 +85,7 @@ public record Job(
   /**
    * Results of up to {@code literalBytes} come back with the job, which saves one to fetch them.
    */
-  public Outcome run(
-      Application application, Lineup lineup, RankStage.Terms terms, long literalBytes) {
+  public Outcome run(Application application, Lineup lineup, StageTerms terms, long literalBytes) {
     SparkContext context = SparkContext.getOrCreate();
     var meter = new RankMeter(context);
     Outcome outcome =
@@ -110,7 +110,7 @@ public record Job(
   private Outcome runStage(
       Application application,
       Lineup lineup,
-      RankStage.Terms terms,
+      StageTerms terms,
       RankMeter meter,
       long literalBytes) {
     List<Matrix> toHost =

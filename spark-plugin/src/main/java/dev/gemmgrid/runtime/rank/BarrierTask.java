@@ -31,12 +31,12 @@ final class BarrierTask {
   @SuppressWarnings("ArrayRecordComponent")
   private record Greeting(int rank, BlockManagerId place, byte[] ncclId) implements Serializable {}
 
-  private final RankStage.Spec spec;
+  private final StageSpec spec;
   private final BarrierTaskContext task = BarrierTaskContext.get();
   private final Protocol driver = new Protocol();
   private final Protocol.GangId gang;
 
-  BarrierTask(RankStage.Spec spec) {
+  BarrierTask(StageSpec spec) {
     this.spec = spec;
     this.gang = Protocol.GangId.of(task);
   }

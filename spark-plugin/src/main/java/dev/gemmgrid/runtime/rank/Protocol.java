@@ -40,7 +40,7 @@ final class Protocol {
       int ranks,
       long taskId,
       Backend backend,
-      RankStage.Terms terms,
+      StageTerms terms,
       Seating.Applicant applicant,
       Map<String, Membership> memberships)
       implements Serializable {}

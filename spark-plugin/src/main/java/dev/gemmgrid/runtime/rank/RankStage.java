@@ -11,8 +11,6 @@ import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import java.io.Serializable;
-import java.time.Duration;
-import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
@@ -23,48 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A stage with one task for each seat: a barrier stage, or ordinary tasks that never talk. */
 public final class RankStage {
-  /** What each rank does. What it returns is shuffled. */
-  public interface Work extends Serializable {
-    List<Entry> run(Rank rank);
-  }
-
-  /**
-   * How ranks are joined.
-   *
-   * @param timeout how long a rank may make no progress
-   * @param collectiveSms the most SMs that NCCL may take; 0 leaves that to NCCL
-   */
-  public record Terms(boolean barrier, boolean shareGpu, Duration timeout, int collectiveSms)
-      implements Serializable {}
-
-  /** All that a task needs. {@code seats} are the planned ones, which Spark need not honour. */
-  record Spec(
-      long id,
-      Work work,
-      Terms terms,
-      Backend backend,
-      List<Seat> seats,
-      int cpuThreads,
-      GpuAccess access,
-      Blocks mail)
-      implements Serializable {
-
-    /** The GPUs that a task may use, those planned for its executor first. */
-    List<Gpu> gpusFor(TaskContext task) {
-      if (backend == Backend.CPU) {
-        return List.of();
-      }
-      String here = SparkEnv.get().executorId();
-      List<String> planned =
-          seats.stream().filter(seat -> seat.executorId().equals(here)).map(Seat::device).toList();
-      return access.of(task).stream()
-          .sorted(Comparator.comparing(gpu -> !planned.contains(gpu.uuid())))
-          .toList();
-    }
-  }
-
   private final Application application;
-  private final Spec spec;
+  private final StageSpec spec;
   private final RecordShuffle output;
 
   /**
@@ -76,15 +34,15 @@ public final class RankStage {
   public RankStage(
       Application application,
       Lineup lineup,
-      Terms terms,
+      StageTerms terms,
       String name,
       List<RecordShuffle> inputs,
       int stores,
-      Work work) {
+      RankJob work) {
     this.application = application;
     Cluster cluster = application.cluster();
     var sent =
-        new Spec(
+        new StageSpec(
             application.stageIds.incrementAndGet(),
             work,
             terms,
@@ -94,11 +52,11 @@ public final class RankStage {
             cluster.gpuAccess(),
             application.mail);
     List<TaskRdd.Task<Integer>> tasks =
-        IntStream.range(0, sent.seats.size())
+        IntStream.range(0, sent.seats().size())
             .mapToObj(
                 rank ->
                     new TaskRdd.Task<>(
-                        rank, terms.barrier ? null : location(cluster, sent.seats.get(rank))))
+                        rank, terms.barrier() ? null : location(cluster, sent.seats().get(rank))))
             .toList();
     RDD<Entry> ranks =
         new TaskRdd<>(
@@ -108,7 +66,7 @@ public final class RankStage {
             inputs,
             Entry.class,
             (rank, task) ->
-                (terms.barrier ? new BarrierTask(sent).run() : runAlone(sent, rank, task))
+                (terms.barrier() ? new BarrierTask(sent).run() : runAlone(sent, rank, task))
                     .iterator());
     this.spec = sent;
     this.output =
@@ -116,7 +74,9 @@ public final class RankStage {
             ranks,
             stores,
             pairs ->
-                terms.barrier ? new GangRdd(pairs, cluster, sent.seats, terms.timeout) : pairs);
+                terms.barrier()
+                    ? new GangRdd(pairs, cluster, sent.seats(), terms.timeout())
+                    : pairs);
   }
 
   public RecordShuffle output() {
@@ -126,10 +86,10 @@ public final class RankStage {
   /** Runs the stage, and then one task that reads its output. Throws the first rank's failure. */
   public <T extends Serializable> T run(Class<T> type, TaskRdd.Question<Integer, T> summary) {
     SparkContext context = application.context;
-    String tag = StageWatcher.JOB_TAG + spec.id;
+    String tag = StageWatcher.JOB_TAG + spec.id();
     context.addJobTag(tag);
     try {
-      if (spec.terms.barrier) {
+      if (spec.terms().barrier()) {
         application.barrierTurn.lockInterruptibly();
       }
       return TaskRdd.ask(context, "summary", TaskRdd.numbered(1), List.of(output), type, summary)
@@ -139,7 +99,7 @@ public final class RankStage {
       context.cancelJobsWithTag(tag);
       throw Failures.undeclared(interruption);
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
-      Protocol.Failure first = application.coordinator.takeFailure(spec.id);
+      Protocol.Failure first = application.coordinator.takeFailure(spec.id());
       // Otherwise Spark had mended that failure, and the job ended for another reason.
       if (first != null && (first.fatal() || Failures.isOfBarrierStage(failure))) {
         throw new GemmGridException(
@@ -148,8 +108,8 @@ public final class RankStage {
       throw failure;
     } finally {
       context.removeJobTag(tag);
-      application.coordinator.takeFailure(spec.id);
-      if (spec.terms.barrier && application.barrierTurn.isHeldByCurrentThread()) {
+      application.coordinator.takeFailure(spec.id());
+      if (spec.terms().barrier() && application.barrierTurn.isHeldByCurrentThread()) {
         application.barrierTurn.unlock();
       }
     }
@@ -169,11 +129,11 @@ public final class RankStage {
     return cluster.location(seat.host(), seat.executorId());
   }
 
-  private static List<Entry> runAlone(Spec spec, int rank, TaskContext task) {
-    int index = spec.seats.get(rank).index();
+  private static List<Entry> runAlone(StageSpec spec, int rank, TaskContext task) {
+    int index = spec.seats().get(rank).index();
     List<Gpu> gpus = spec.gpusFor(task);
     String here = SparkEnv.get().executorId();
-    if (spec.backend == Backend.CUDA && gpus.isEmpty()) {
+    if (spec.backend() == Backend.CUDA && gpus.isEmpty()) {
       throw new DeviceException("Executor " + here + " has no GPU: " + Gpus.whyNone());
     }
     var seat =
@@ -188,17 +148,18 @@ public final class RankStage {
         task,
         supervision -> {
           try (LocalDevice local = LocalDevice.take(seat, supervision.watch)) {
-            return spec.work.run(
-                new Rank(
-                    task,
-                    rank,
-                    spec.seats,
-                    seat,
-                    supervision.tripwire.on(local.device(spec.cpuThreads)),
-                    local.residents(),
-                    null,
-                    Meeting.ALONE,
-                    supervision.watch));
+            return spec.work()
+                .run(
+                    new Rank(
+                        task,
+                        rank,
+                        spec.seats(),
+                        seat,
+                        supervision.tripwire.on(local.device(spec.cpuThreads())),
+                        local.residents(),
+                        null,
+                        Meeting.ALONE,
+                        supervision.watch));
           }
         });
   }

@@ -25,12 +25,12 @@ final class Supervision implements Watch.Supervisor {
 
   final Watch watch;
   final Tripwire tripwire;
-  private final RankStage.Spec spec;
+  private final StageSpec spec;
   private final int rank;
   private final TaskContext task;
   private volatile boolean followsAnother;
 
-  private Supervision(RankStage.Spec spec, int rank, TaskContext task) {
+  private Supervision(StageSpec spec, int rank, TaskContext task) {
     this.spec = spec;
     this.rank = rank;
     this.task = task;
@@ -39,7 +39,7 @@ final class Supervision implements Watch.Supervisor {
   }
 
   /** On the task's thread. Throws the rank's first failure, whichever of its threads had it. */
-  static <T> T run(RankStage.Spec spec, int rank, TaskContext task, Function<Supervision, T> work) {
+  static <T> T run(StageSpec spec, int rank, TaskContext task, Function<Supervision, T> work) {
     var supervision = new Supervision(spec, rank, task);
     try (var unused = new Watchdog(supervision.watch, spec.terms(), task)) {
       supervision.tripwire.pass("start");

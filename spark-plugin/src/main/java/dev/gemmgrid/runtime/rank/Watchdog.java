@@ -41,7 +41,7 @@ final class Watchdog implements AutoCloseable {
   }
 
   private final Watch watch;
-  private final RankStage.Terms terms;
+  private final StageTerms terms;
   private final TaskContext task;
   private final Thread thread = Thread.currentThread();
   private final Future<?> ticks;
@@ -53,7 +53,7 @@ final class Watchdog implements AutoCloseable {
   private long since = System.nanoTime();
 
   /** On the task's thread, which must also close it. */
-  Watchdog(Watch watch, RankStage.Terms terms, TaskContext task) {
+  Watchdog(Watch watch, StageTerms terms, TaskContext task) {
     this.watch = watch;
     this.terms = terms;
     this.task = task;

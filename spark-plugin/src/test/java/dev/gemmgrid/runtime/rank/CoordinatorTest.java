@@ -166,7 +166,7 @@ class CoordinatorTest implements Coordinator.Scheduler {
         ranks,
         id,
         Backend.CUDA,
-        new RankStage.Terms(true, false, Duration.ofSeconds(1), 0),
+        new StageTerms(true, false, Duration.ofSeconds(1), 0),
         applicant,
         Map.copyOf(held));
   }

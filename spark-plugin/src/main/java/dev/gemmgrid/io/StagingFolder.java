@@ -8,7 +8,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /** A hidden folder beside an output, in which that is built. Closing removes it. */
-final class Staging implements Closeable {
+final class StagingFolder implements Closeable {
   private static final int DELETE_ATTEMPTS = 3;
 
   private final Path path;
@@ -16,11 +16,11 @@ final class Staging implements Closeable {
   private final Path folder;
   private boolean unfinished;
 
-  Staging(Location target) throws IOException {
+  StagingFolder(Location target) throws IOException {
     this(target.fileSystem(), target.path());
   }
 
-  Staging(FileSystem files, Path path) throws IOException {
+  StagingFolder(FileSystem files, Path path) throws IOException {
     this.path = path;
     this.files = files;
     this.folder = new Path(path.getParent(), ".gemmgrid-" + UUID.randomUUID());

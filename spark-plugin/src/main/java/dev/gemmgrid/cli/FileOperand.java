@@ -7,9 +7,9 @@ import java.util.TreeMap;
 import org.apache.spark.sql.SparkSession;
 
 /** An input file with the read options that apply to it. Equal operands are the same matrix. */
-record Operand(String path, Map<String, String> options) {
+record FileOperand(String path, Map<String, String> options) {
   /** Takes the options without a prefix, and over them those with this one. */
-  static Operand of(String path, String prefix, Map<String, String> reads) {
+  static FileOperand of(String path, String prefix, Map<String, String> reads) {
     Map<String, String> options = new TreeMap<>();
     for (String key : MatrixFiles.READ_OPTIONS) {
       String value = reads.getOrDefault(prefix + key, reads.get(key));
@@ -17,7 +17,7 @@ record Operand(String path, Map<String, String> options) {
         options.put(key, value);
       }
     }
-    return new Operand(path, options);
+    return new FileOperand(path, options);
   }
 
   GridMatrix read(SparkSession session) {

@@ -5,8 +5,8 @@ import java.util.List;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** Words a failure for someone at a terminal. */
-final class Failures {
-  private Failures() {}
+final class FailureText {
+  private FailureText() {}
 
   static String describe(Throwable failure) {
     if (isShuttingDown()) {

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Reads folders laid out as {@code /sys} and {@code /proc} are. */
-class HostTest {
+class HostFactsTest {
   private final FakeExecutor executor = new FakeExecutor(1);
 
   @TempDir Path root;
@@ -35,7 +35,7 @@ class HostTest {
       write(port + "state", card.endsWith("0") ? "4: ACTIVE" : "1: DOWN");
     }
     executor.dmaBuf = false;
-    Host host =
+    HostFacts host =
         read(
             NvidiaSmi.parse(
                 List.of(
@@ -77,7 +77,7 @@ class HostTest {
     write(
         "proc/self/limits",
         "Max locked memory         unlimited            unlimited            bytes");
-    Host host = read(NvidiaSmi.parse(List.of("GPU-a1, 535.54.03, 100"), List.of()));
+    HostFacts host = read(NvidiaSmi.parse(List.of("GPU-a1, 535.54.03, 100"), List.of()));
     assertEquals("535.54.03", host.driver());
     assertEquals(Long.MAX_VALUE, host.network().lockableBytes());
     assertFalse(host.hasGpuDirectRdma());
@@ -107,9 +107,9 @@ class HostTest {
         TrialProducts.difference(new double[][] {{1, 2}, {Double.NaN, 5}}, expected));
   }
 
-  private Host read(NvidiaSmi smi) {
-    Host fake = executor.reply().answer();
-    return Host.read(
+  private HostFacts read(NvidiaSmi smi) {
+    HostFacts fake = executor.reply().answer();
+    return HostFacts.read(
         fake.installation(),
         fake.gpus(),
         smi,

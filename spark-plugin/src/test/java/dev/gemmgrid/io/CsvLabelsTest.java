@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class LabelsTest {
+class CsvLabelsTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -38,14 +38,14 @@ class LabelsTest {
         "'=A1"
       })
   void whatASpreadsheetWouldChangeGetsAnApostrophe(String text) {
-    assertEquals("'" + text, Labels.guard(text));
-    assertEquals(text, Labels.unguard(Labels.guard(text)));
+    assertEquals("'" + text, CsvLabels.guard(text));
+    assertEquals(text, CsvLabels.unguard(CsvLabels.guard(text)));
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"pear", "TP53", "may", "marker1", "3f2b9c", "a=b", "it's", "'tis", "#1"})
   void otherTextIsLeftAlone(String text) {
-    assertEquals(text, Labels.guard(text));
-    assertEquals(text, Labels.unguard(text));
+    assertEquals(text, CsvLabels.guard(text));
+    assertEquals(text, CsvLabels.unguard(text));
   }
 }

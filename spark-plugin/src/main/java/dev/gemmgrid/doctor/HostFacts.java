@@ -16,7 +16,7 @@ import java.util.TreeMap;
  * @param driver the NVIDIA driver's version, or the empty string
  * @param variables of its environment, those that steer CUDA and NCCL
  */
-record Host(
+record HostFacts(
     Installation installation,
     List<GpuTraits> gpus,
     String driver,
@@ -29,7 +29,7 @@ record Host(
   /** {@code /dev/shm}; of size 0 if there is none. */
   record SharedMemory(long totalBytes, long freeBytes) implements Serializable {}
 
-  static Host here(List<Gpu> gpus) {
+  static HostFacts here(List<Gpu> gpus) {
     Installation installation = Installation.here();
     return read(
         installation,
@@ -40,7 +40,7 @@ record Host(
         System.getenv());
   }
 
-  static Host read(
+  static HostFacts read(
       Installation installation,
       List<GpuTraits> gpus,
       NvidiaSmi smi,
@@ -49,7 +49,7 @@ record Host(
       Map<String, String> environment) {
     Map<String, String> variables = new TreeMap<>(environment);
     variables.keySet().removeIf(name -> !name.matches("NCCL_.*|CUDA_VISIBLE_DEVICES|CUDA_MPS_.*"));
-    return new Host(
+    return new HostFacts(
         installation,
         gpus,
         files.find("proc/driver/nvidia/version", "NVRM.* (\\d{3}\\.[\\d.]+) ").orElse(smi.driver()),

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Ids and names in delimited text. Text that a spreadsheet would run as a formula, or turn into a
  * number or a date, is written after an apostrophe, which reading takes off again.
  */
-final class Labels {
+final class CsvLabels {
   private static final String FORMULA = "\\s*+[=+@\\-\\uff1d\\uff0b\\uff20\\uff0d].*|[\t\r].*";
   private static final String NUMBER = "[(\\p{Sc} ]*+[\\d.,][\\d.,:/e%+ \\-\\p{Sc})]*+(?:[ap]m?)?";
   private static final String MONTH =
@@ -33,7 +33,7 @@ final class Labels {
   private static final Pattern TOTAL = Pattern.compile("(?i)(?:grand )?totals?:?|sum");
   private static final Pattern WHOLE = Pattern.compile("0|-?[1-9]\\d{0,18}");
 
-  private Labels() {}
+  private CsvLabels() {}
 
   /** Whether ids of this type may hold any text. */
   static boolean areText(DataType type) {

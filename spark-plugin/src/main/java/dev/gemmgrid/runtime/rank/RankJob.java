@@ -1,0 +1,10 @@
+package dev.gemmgrid.runtime.rank;
+
+import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
+import java.io.Serializable;
+import java.util.List;
+
+/** What each rank does. What it returns is shuffled. */
+public interface RankJob extends Serializable {
+  List<Entry> run(Rank rank);
+}
