@@ -3,6 +3,7 @@ package dev.gemmgrid.integration
 import ai.rapids.cudf.{Rmm, Table}
 import ai.rapids.cudf.ColumnVector.Layout
 import com.nvidia.spark.SQLPlugin
+import com.nvidia.spark.rapids.HostAddressSpace
 import dev.gemmgrid.{
   Direction,
   GemmGridException,
@@ -30,7 +31,7 @@ abstract class RapidsSuiteBase(backend: String, deployment: Deployment)
               Seq(classOf[SQLPlugin], classOf[GemmGridPlugin]).map(_.getName).mkString(",")
           )
         )
-        .withOptions("test.rapids-on-host" -> (backend == "cpu"))
+        .withOptions("test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName else "none"))
     ) {
   protected val reference: Reference = Reference.signed(37, 29, 23)
   protected val DevicePath = "by the device path from Spark RAPIDS ("

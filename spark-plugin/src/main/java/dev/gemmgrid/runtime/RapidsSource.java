@@ -31,14 +31,14 @@ final class RapidsSource implements Source {
   @Override
   public PackInput open() {
     String obstacle = obstacle();
-    boolean onHost = settings.get(Settings.RAPIDS_ON_HOST);
-    if (obstacle == null && !onHost) {
+    String standIn = settings.get(Settings.RAPIDS_STAND_IN).orElse(null);
+    if (obstacle == null && standIn == null) {
       obstacle = whyNoGpu();
     }
     if (obstacle == null) {
       var placements = new Placements(session.sparkContext());
       Long budget = settings.get(Settings.RAPIDS_MEMORY_LIMIT).orElse(null);
-      PackInput batches = rows.rows().batches().open(budget, onHost, placements);
+      PackInput batches = rows.rows().batches().open(budget, standIn, placements);
       if (batches != null) {
         taken = new Route(null, placements);
         return batches;
@@ -92,7 +92,7 @@ final class RapidsSource implements Source {
     } else if (!settings.get(Settings.RAPIDS)) {
       return "rapids.enabled is false";
     } else if (settings.get(Settings.BACKEND).orElse(null) == Backend.CPU
-        && !settings.get(Settings.RAPIDS_ON_HOST)) {
+        && settings.get(Settings.RAPIDS_STAND_IN).isEmpty()) {
       return "backend is cpu";
     }
     return rows.rows().batches().obstacle();

@@ -164,12 +164,12 @@ public final class Settings {
           BYTES.orAuto(),
           "The GPU memory in which an executor may keep matrices from Spark RAPIDS; the rest overflows to the host. `auto` is a quarter of its pool. Only a session setting.");
 
-  static final Setting<Boolean> RAPIDS_ON_HOST =
+  static final Setting<Optional<String>> RAPIDS_STAND_IN =
       new Setting<>(
-          "test.rapids-on-host",
-          "false",
-          FLAG,
-          "Expects the batches of a stand-in for Spark RAPIDS, in host memory. Only a session setting.");
+          "test.rapids-memory",
+          "none",
+          new Values<>("none, or a class", Settings::path, /* keepsCase= */ true),
+          "What stands in for the GPU memory of Spark RAPIDS. Only a session setting.");
   static final Setting<Boolean> SHARE_GPU =
       new Setting<>(
           "test.share-gpu",
@@ -232,7 +232,7 @@ public final class Settings {
           IN_PLACE,
           RAPIDS,
           RAPIDS_MEMORY_LIMIT,
-          RAPIDS_ON_HOST,
+          RAPIDS_STAND_IN,
           SLAB_BYTES,
           LITERAL_BYTES,
           DRIVER_IDS_BYTES);

@@ -1,7 +1,8 @@
 package dev.gemmgrid.integration
 package extended
 
-import java.util.function.{LongSupplier, ObjIntConsumer}
+import java.lang.reflect.Proxy
+import java.util.function.UnaryOperator
 import scala.jdk.CollectionConverters._
 
 /** The CPU device, with less free memory than the planner expects. */
@@ -36,9 +37,14 @@ class CrowdedDeviceSuite extends SparkSuite("cpu", Deployment.local(2)) {
 }
 
 /** What the ranks of this JVM are told is free. */
-final class FreeMemory extends ObjIntConsumer[String] with LongSupplier {
-  override def accept(point: String, rank: Int): Unit = ()
-  override def getAsLong: Long = FreeMemory.bytes
+final class FreeMemory extends UnaryOperator[AnyRef] {
+  override def apply(device: AnyRef): AnyRef = Proxy.newProxyInstance(
+    device.getClass.getClassLoader,
+    device.getClass.getInterfaces,
+    (_, method, arguments) =>
+      if (method.getName == "freeBytes") Long.box(FreeMemory.bytes)
+      else method.invoke(device, Option(arguments).getOrElse(Array.empty[AnyRef]): _*)
+  )
 }
 
 object FreeMemory {

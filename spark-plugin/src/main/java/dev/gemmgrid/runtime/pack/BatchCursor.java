@@ -85,7 +85,7 @@ final class BatchCursor implements RowCursor {
 
   private Rapids.Memory memory() {
     if (memory == null) {
-      memory = Rapids.memory(format.onHost());
+      memory = Rapids.memory(format.standIn());
     }
     return memory;
   }

@@ -12,14 +12,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param names of the columns from which the lists were made, if they were
  * @param budget the most bytes in an executor's device slabs; null for a share of the pool
- * @param onHost whether the tables are a test's, in host memory
+ * @param standIn the class of the memory that holds a test's tables
  */
 record BatchFormat(
     ElementType type,
     @Nullable DataType idType,
     @Nullable List<String> names,
     @Nullable Long budget,
-    boolean onHost,
+    @Nullable String standIn,
     Placements placements)
     implements RowCursor.Format {
 

@@ -55,7 +55,8 @@ public final class BatchSource {
    *
    * @param budget the most bytes in an executor's device slabs; null for a share of the pool
    */
-  public @Nullable PackInput open(@Nullable Long budget, boolean onHost, Placements placements) {
+  public @Nullable PackInput open(
+      @Nullable Long budget, @Nullable String standIn, Placements placements) {
     RDD<?> tables = ColumnarBatches.of(query());
     if (tables == null) {
       return null;
@@ -64,7 +65,7 @@ public final class BatchSource {
     JavaRDD<InternalRow> rows =
         tables.toJavaRDD().map(table -> new GenericInternalRow(new Object[] {table}));
     var format =
-        new BatchFormat(type, id == null ? null : id.type(), names, budget, onHost, placements);
+        new BatchFormat(type, id == null ? null : id.type(), names, budget, standIn, placements);
     return new PackInput(
         rows.rdd(), format, type, format.idType(), names == null ? null : Axis.names(names));
   }

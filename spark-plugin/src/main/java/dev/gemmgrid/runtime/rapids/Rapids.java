@@ -6,6 +6,7 @@ import dev.gemmgrid.cuda.Gpus;
 import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.MemoryPool;
+import dev.gemmgrid.runtime.spark.TestAids;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.SparkConf;
@@ -56,11 +57,11 @@ public final class Rapids {
     return isStarted() && RapidsCall.POOL_BYTES.number(null) > 0 ? RapidsPool.INSTANCE : null;
   }
 
-  /** Where its batches are. Only tests have them {@code onHost}. */
-  public static Memory memory(boolean onHost) {
+  /** Where its batches are. Only tests name a {@code standIn} for the GPU's memory. */
+  public static Memory memory(@Nullable String standIn) {
     long poolBytes = RapidsCall.POOL_BYTES.number(null);
-    if (onHost) {
-      return new Memory(new HostAddressSpace(), RapidsPool.INSTANCE, poolBytes);
+    if (standIn != null) {
+      return new Memory((AddressSpace) TestAids.make(standIn), RapidsPool.INSTANCE, poolBytes);
     }
     Gpu gpu = gpu();
     if (gpu == null) {

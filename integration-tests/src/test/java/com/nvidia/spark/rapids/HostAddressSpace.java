@@ -1,14 +1,13 @@
-package dev.gemmgrid.runtime.rapids;
+package com.nvidia.spark.rapids;
 
 import dev.gemmgrid.program.AddressSpace;
 import java.util.zip.CRC32C;
 import org.apache.spark.unsafe.Platform;
-import org.jspecify.annotations.Nullable;
 
 /** Memory outside the heap, with which the device path runs on the CPU device. */
-final class HostAddressSpace implements AddressSpace {
+public final class HostAddressSpace implements AddressSpace {
   @Override
-  public @Nullable String gpuUuid() {
+  public String gpuUuid() {
     return null;
   }
 
