@@ -31,7 +31,10 @@ abstract class RapidsSuiteBase(backend: String, deployment: Deployment)
               Seq(classOf[SQLPlugin], classOf[GemmGridPlugin]).map(_.getName).mkString(",")
           )
         )
-        .withOptions("test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName else "none"))
+        .withOptions(
+          "test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName
+                                   else "none")
+        )
     ) {
   protected val reference: Reference = Reference.signed(37, 29, 23)
   protected val DevicePath = "by the device path from Spark RAPIDS ("

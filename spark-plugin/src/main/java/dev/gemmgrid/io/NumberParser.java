@@ -3,14 +3,17 @@ package dev.gemmgrid.io;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.randelshofer.fastdoubleparser.JavaDoubleParser;
-import java.util.Arrays;
 import java.util.Locale;
 
 /** Reads a table's numbers in the spellings that it may use. A library rounds them to doubles. */
 final class NumberParser {
   private static final int LONGEST_WORD = 64;
+  private static final byte[] WITH_POINT = spellings('.');
+  private static final byte[] WITH_COMMA = spellings(',');
 
   private final char decimalMark;
+  private final byte[] spellings;
+  private byte[] copy = {};
 
   /**
    * Whether numbers are not written as Java's, and are copied. An exception for each is too slow.
@@ -22,6 +25,16 @@ final class NumberParser {
   NumberParser(char decimalMark) {
     this.decimalMark = decimalMark;
     this.respells = decimalMark != '.';
+    this.spellings = respells ? WITH_COMMA : WITH_POINT;
+  }
+
+  /** How Java writes each byte that may be part of a number; 0 for the others. */
+  private static byte[] spellings(char decimalMark) {
+    byte[] spellings = new byte[256];
+    "0123456789+-".chars().forEach(symbol -> spellings[symbol] = (byte) symbol);
+    "eEdD".chars().forEach(symbol -> spellings[symbol] = 'e'); // Fortran writes D.
+    spellings[decimalMark] = '.';
+    return spellings;
   }
 
   /** The number last found. */
@@ -69,17 +82,17 @@ final class NumberParser {
       return true;
     }
     respells = true;
-    byte[] copy = Arrays.copyOfRange(bytes, from, to);
-    for (int at = 0; at < copy.length; at++) {
-      if (copy[at] == decimalMark) {
-        copy[at] = '.';
-      } else if ((copy[at] | 0x20) == 'd' || (copy[at] | 0x20) == 'e') {
-        copy[at] = 'e'; // Fortran writes D.
-      } else if (!isDigit(copy[at]) && copy[at] != '-' && copy[at] != '+') {
+    if (copy.length < to - from) {
+      copy = new byte[to - from];
+    }
+    for (int at = from; at < to; at++) {
+      byte symbol = spellings[bytes[at] & 0xff];
+      if (symbol == 0) {
         return false;
       }
+      copy[at - from] = symbol;
     }
-    return parseJava(copy, 0, copy.length);
+    return parseJava(copy, 0, to - from);
   }
 
   private boolean parseJava(byte[] bytes, int from, int length) {
