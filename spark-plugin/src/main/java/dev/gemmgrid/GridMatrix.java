@@ -140,8 +140,8 @@ public final class GridMatrix extends MatrixReductions implements AutoCloseable 
   }
 
   /**
-   * Matrices side by side, with their rows matched as in a sum. Column ids are kept, and must
-   * differ; positions count on.
+   * Matrices side by side, with their rows matched as in a sum. Column ids are kept, and positions
+   * count on.
    */
   public static GridMatrix hstack(GridMatrix first, GridMatrix... more) {
     return first.combine(Stack::horizontal, more);

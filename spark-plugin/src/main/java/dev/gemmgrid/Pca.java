@@ -3,7 +3,6 @@ package dev.gemmgrid;
 import dev.gemmgrid.runtime.Actions;
 import dev.gemmgrid.runtime.Decomposition;
 import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.Output;
 import dev.gemmgrid.runtime.Statistics;
 import java.util.Arrays;
 
@@ -25,7 +24,7 @@ public final class Pca implements AutoCloseable {
     Expression centered = Statistics.center(matrix, Direction.EACH_COLUMN);
     try (var found = new Decomposition(centered, k)) {
       double[] values = found.singularValues();
-      double total = Output.norm(centered);
+      double total = found.norm();
       variances = Arrays.stream(values).map(value -> value * value / freedom).toArray();
       varianceRatios =
           Arrays.stream(values).map(value -> total == 0 ? 0 : Math.pow(value / total, 2)).toArray();

@@ -84,7 +84,7 @@ trait CellwiseTests extends EngineSuite {
     val x = grid(Matrix.signed(7, 5, 1))
     assertRefused(x.add(grid(Matrix.signed(7, 4, 1))).toLocal())("7 x 5", "7 x 4")
     assertRefused(x.subtract(grid(Matrix.signed(6, 5, 1))).toLocal())("7 x 5", "6 x 5")
-    assertRefused(x.reluBackward(grid(Matrix.signed(1, 5, 1))).toLocal())("7 x 5", "1 x 5")
+    assertRefused(x.reluBackward(grid(Matrix.signed(2, 5, 1))).toLocal())("7 x 5", "2 x 5")
     assertRefused(x.relu().option("precision", "bf16"))("precision", "multiply")
     val sum = withIds("string", "ann" -> Seq(1), "bob" -> Seq(2))
       .add(withIds("string", "ann" -> Seq(10), "bob" -> Seq(20), "eve" -> Seq(30)))

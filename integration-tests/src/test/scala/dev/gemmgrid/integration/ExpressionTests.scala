@@ -45,7 +45,7 @@ trait ExpressionTests extends EngineSuite {
       for (result <- Seq(z, h)) {
         val ran = steps(assertRight(result))
         assert(ran.size == 1)
-        assertMentions(ran.head, "elu(A B + bias)")
+        assertMentions(ran.head, "elu(A B + row)")
         result.matrix.close()
       }
     }

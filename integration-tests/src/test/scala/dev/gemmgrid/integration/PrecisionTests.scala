@@ -11,13 +11,13 @@ trait PrecisionTests extends EngineSuite {
   /** What a plan calls each form, and how it is made of a product, a matrix and a row. */
   private val epilogues = Seq[(String, (Checked, Checked, Checked) => Checked)](
     "" -> ((ab, _, _) => ab),
-    "-1.5 A B + 0.25 C" -> ((ab, c, _) => ab * -1.5 + c * 0.25),
-    "A B + bias" -> ((ab, _, bias) => ab + bias),
-    "relu(A B - bias)" -> ((ab, _, bias) => (ab - bias).relu),
+    "A B * -1.5 + X * 0.25" -> ((ab, c, _) => ab * -1.5 + c * 0.25),
+    "A B + row" -> ((ab, _, bias) => ab + bias),
+    "relu(A B - row)" -> ((ab, _, bias) => (ab - bias).relu),
     "gelu(A B)" -> ((ab, _, _) => ab.gelu),
-    "gelu(0.5 A B - 2.0 C + bias)" -> ((ab, c, bias) => (ab * 0.5 - c * 2 + bias).gelu),
-    "(3.0 A B)" -> ((ab, z, _) => (ab * 3).reluBackward(z)),
-    "(A B + bias)" -> ((ab, z, bias) => (ab + bias).geluBackward(z))
+    "gelu(A B * 0.5 - X * 2 + row)" -> ((ab, c, bias) => (ab * 0.5 - c * 2 + bias).gelu),
+    "relu-backward(A B * 3, X)" -> ((ab, z, _) => (ab * 3).reluBackward(z)),
+    "gelu-backward(A B + row, X)" -> ((ab, z, bias) => (ab + bias).geluBackward(z))
   )
 
   private def assertFused(
@@ -104,7 +104,7 @@ trait PrecisionTests extends EngineSuite {
         signed(5, 37, 5, Fp32).times(inner, Int8),
         inner.times(signed(23, 5, 5, Fp32), Fp8E5m2, leftScale = Some(1e-3))
       )
-    ) assert(steps(assertRight(outer)).size == 2)
+    ) assert(steps(assertRight(outer)).count(_.startsWith("multiply")) == 2)
   }
 
   test("a result is stored in the type that is asked for") {

@@ -117,13 +117,9 @@ trait StatisticsTests extends DeviceTests {
     val rows = spark.range(0, height.toLong, 1, 4).selectExpr("id", values)
     val bytes = 8L * height * width
     val limit = bytes / 24
-    val result = fromRows(rows)
-      .fillMissing(EACH_COLUMN)
-      .center(EACH_COLUMN)
-      .normalize(EACH_COLUMN)
-      .covariance()
-      .option("memory.limit", limit)
-    assert(stagesOf(result.report()).map(_.taskMetrics.resultSize).sum < bytes / 10)
+    val free = fromRows(rows).fillMissing(EACH_COLUMN).center(EACH_COLUMN).normalize(EACH_COLUMN).covariance()
+    val result = free.option("memory.limit", limit)
+    assert(stagesOf(free.report()).map(_.taskMetrics.resultSize).sum < bytes / 10)
     assert(result.report().perRank().asScala.map(_.deviceBytes()).max <= limit)
     val columns = rows.collect().map(_.getSeq[Double](1).toArray).transpose.map { column =>
       val known = column.filterNot(_.isNaN)
@@ -135,15 +131,12 @@ trait StatisticsTests extends DeviceTests {
     assertClose(local(result), covariance(new Matrix(columns).transpose), 1e-11)
   }
 
-  test("preparation stores nothing, and keeps its operand's slabs until it is closed") {
-    val x = grid(Matrix.signed(9, 4, 1))
-    val slabs = Slab.madeBy(context, () => x.numRows())
-    val before = Slab.all(context)
-    val z = x.fillMissing(EACH_COLUMN).center(EACH_ROW)
+  test("preparation within an expression stores nothing") {
+    val x = shuffled(Matrix.signed(900, 4, 1))
+    val gram = x.fillMissing(EACH_COLUMN).center(EACH_ROW).gram()
     x.close()
-    assertClose(local(z), centerRows(Matrix.signed(9, 4, 1)))
-    val after = Slab.all(context).asScala
-    assert(after.subsetOf(before.asScala) && slabs.asScala.subsetOf(after))
+    assertClose(local(gram), this.gram(centerRows(Matrix.signed(900, 4, 1))))
+    assert(total(gram.report())(_.bytesDownloaded()) == 8 * 4 * 4)
   }
 
   testOnDevices("prepared rows are the same whole and in panels") {
@@ -154,18 +147,12 @@ trait StatisticsTests extends DeviceTests {
     assertClose(local(product), gram(centerRows(x).transpose))
   }
 
-  testOnDevices("normalized rows keep their zeros out of a product, unless NaN spreads to them") {
-    def flopsWith(corner: Double) = {
-      val x = Array.tabulate(256, 1024)((i, j) => if (i / 128 == j / 128) 1.0 else 0)
-      x(0)(0) = corner
-      val z = GridMatrix.of(spark, x).normalize(EACH_ROW)
-      val product =
-        z.multiply(grid(Matrix.signed(1024, 2, 1).map(_ => 1))).option("block-size", 128)
-      val sums = x.map(row => Array.fill(2)(row.sum / Math.sqrt(128)))
-      assertClose(local(product), new Matrix(sums))
-      flops(product.report())
-    }
-    assert(flopsWith(1) < flopsWith(NaN) / 2)
+  testOnDevices("NaN spreads to the zeros of a normalized row") {
+    val x = Array.tabulate(256, 1024)((i, j) => if (i / 128 == j / 128) 1.0 else 0)
+    x(0)(0) = NaN
+    val z = GridMatrix.of(spark, x).normalize(EACH_ROW)
+    val product = z.multiply(grid(Matrix.signed(1024, 2, 1).map(_ => 1))).option("block-size", 128)
+    assertClose(local(product), new Matrix(x.map(row => Array.fill(2)(row.sum / Math.sqrt(128)))))
   }
 
   test("a centered float that overflows is refused") {

@@ -124,7 +124,7 @@ record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Pl
 
   double uploadedBytes() {
     boolean sharesB = plan.algorithm().needsBarrier();
-    double bytes = fullLeaves().mapToDouble(o -> uploaded(o, operation.sums(), true)).sum();
+    double bytes = fullLeaves().mapToDouble(o -> uploaded(o, false, operation.sums(), true)).sum();
     if (!isTriangle()) {
       bytes += sparsity.ofA() * uploaded(operation.left(), operation.precision().left(), true);
     }
@@ -135,12 +135,21 @@ record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Pl
   }
 
   private double uploaded(Factor factor, ElementType type, boolean shared) {
-    return factor.fullOperands().mapToDouble(operand -> uploaded(operand, type, shared)).sum();
+    boolean turned = factor.formula() != null && factor.operand().transposed();
+    return factor
+        .fullOperands()
+        .mapToDouble(operand -> uploaded(operand, turned, type, shared))
+        .sum();
   }
 
-  private double uploaded(Operand operand, ElementType type, boolean shared) {
+  private double uploaded(Operand operand, boolean turned, ElementType type, boolean shared) {
     Matrix matrix = operand.matrix();
-    if (!matrix.onHost() || (matrix.onDevices() && (shared || plan.ranks() == 1))) {
+    // A broadcast takes nothing from other ranks, so it finds only its own rows on its device.
+    boolean isAtHand =
+        plan.ranks() == 1
+            || plan.algorithm().needsBarrier()
+            || (shared && operand.transposed() == turned);
+    if (!matrix.onHost() || (matrix.onDevices() && isAtHand)) {
       return 0;
     }
     ElementType sent = Loader.uploadedAs(matrix, type);
@@ -238,7 +247,7 @@ record Candidate(MatrixProduct operation, Sparsity sparsity, Machine machine, Pl
     double others = DoubleStream.of(lanes).sum() - busiest;
     return busiest
         + others / (plan.lookahead() == 0 ? 1 : Math.min(steps, 4))
-        + (plan.algorithm().needsBarrier() ? BARRIER_SECONDS : 0);
+        + (plan.algorithm().needsBarrier() && !machine.isInBarrier() ? BARRIER_SECONDS : 0);
   }
 
   private double communications() {

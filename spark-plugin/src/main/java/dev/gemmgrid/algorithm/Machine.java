@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param memoryBytes the device memory that the smallest rank may use
  * @param barrierRefusal why barrier stages cannot run and what to change, or null if they can
  * @param fullSpeedBytes the size at which a message reaches its link's speed; 0 if it is not known
+ * @param isInBarrier whether the job is a barrier stage whatever is chosen for this step
  */
 public record Machine(
     int ranks,
@@ -17,7 +18,8 @@ public record Machine(
     double memoryBytes,
     Speeds speeds,
     @Nullable String barrierRefusal,
-    long fullSpeedBytes) {
+    long fullSpeedBytes,
+    boolean isInBarrier) {
 
   public Machine(
       int ranks,
@@ -25,14 +27,20 @@ public record Machine(
       double memoryBytes,
       Speeds speeds,
       @Nullable String barrierRefusal) {
-    this(ranks, executors, memoryBytes, speeds, barrierRefusal, 0);
+    this(ranks, executors, memoryBytes, speeds, barrierRefusal, 0, false);
   }
 
   public Machine withLinks(Speeds newSpeeds, long newFullSpeedBytes) {
-    return new Machine(ranks, executors, memoryBytes, newSpeeds, barrierRefusal, newFullSpeedBytes);
+    return new Machine(
+        ranks, executors, memoryBytes, newSpeeds, barrierRefusal, newFullSpeedBytes, isInBarrier);
   }
 
   public Machine withMemory(double bytes) {
-    return new Machine(ranks, executors, bytes, speeds, barrierRefusal, fullSpeedBytes);
+    return new Machine(
+        ranks, executors, bytes, speeds, barrierRefusal, fullSpeedBytes, isInBarrier);
+  }
+
+  public Machine inBarrier() {
+    return new Machine(ranks, executors, memoryBytes, speeds, barrierRefusal, fullSpeedBytes, true);
   }
 }

@@ -134,13 +134,19 @@ public final class Planner {
   private @Nullable String objection(Candidate candidate) {
     if (candidate.plan().algorithm() != Algorithm.BROADCAST || machine.ranks() == 1) {
       return null;
-    } else if (operation.b().matrix().onHost() && operation.b().matrix().onDevices()) {
+    } else if (isPersisted(operation.b().matrix())) {
       return "every rank would upload all of B, which is persisted in shares";
+    } else if (operation.a().transposed() && isPersisted(operation.a().matrix())) {
+      return "every rank would upload its part of A, which is persisted in other shares";
     }
     double share = (candidate.bytesOfA() + candidate.bytesOfC()) / machine.ranks();
     return candidate.bytesOfB() > Math.max(SMALL_BYTES, share)
         ? "every rank would hold all of B, which is more than its share of A and C"
         : null;
+  }
+
+  private static boolean isPersisted(Matrix matrix) {
+    return matrix.onHost() && matrix.onDevices() && !matrix.isLiteral();
   }
 
   private List<String> explain(Candidate chosen, List<Candidate> candidates, boolean forced) {

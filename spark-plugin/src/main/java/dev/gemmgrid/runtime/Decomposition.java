@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.commons.math3.linear.BlockRealMatrix;
 import org.apache.commons.math3.linear.RealMatrix;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A matrix's leading singular values and right vectors, from the eigenvectors of X'X. The devices
@@ -30,6 +31,7 @@ public final class Decomposition implements AutoCloseable {
   private final Lease lease;
   private final Axis cols;
   private final Spectrum spectrum;
+  private @Nullable Double traceOfGram;
 
   /** Computes it. */
   public Decomposition(Expression matrix, int count) {
@@ -54,6 +56,11 @@ public final class Decomposition implements AutoCloseable {
 
   public double[] singularValues() {
     return spectrum.values().map(Math::sqrt).toArray();
+  }
+
+  /** The Frobenius norm, which takes a job unless X'X has come to the driver. */
+  public double norm() {
+    return traceOfGram != null ? Math.sqrt(traceOfGram) : Output.norm(matrix);
   }
 
   /** V, with the matrix's column ids as its row ids. */
@@ -87,7 +94,9 @@ public final class Decomposition implements AutoCloseable {
     int width = Spectrum.subspaceWidth(size, count);
     Expression gram = Statistics.inDoubles(Statistics.gram(matrix));
     if (size <= Math.max(MOST_COLS_ON_DRIVER, (long) MOST_WIDTHS_ON_DRIVER * width)) {
-      return Spectrum.of(collect(gram), count);
+      RealMatrix whole = collect(gram);
+      traceOfGram = whole.getTrace();
+      return Spectrum.of(whole, count);
     }
     boolean gramIsCheaper =
         size < Actions.schema(matrix).rows().size() && GRAM_COST * size / width < USUAL_ITERATIONS;

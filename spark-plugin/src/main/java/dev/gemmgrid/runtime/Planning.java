@@ -80,7 +80,8 @@ final class Planning {
             : Profile.readFor(
                 lineup.backend(),
                 new Document(path, options.session().sessionState().newHadoopConf()));
-    machine = profile == null ? left : profile.applyTo(left);
+    Machine measured = profile == null ? left : profile.applyTo(left);
+    machine = compiled.steps.size() > 1 && left.ranks() > 1 ? measured.inBarrier() : measured;
     profileNote = profile == null ? null : path + ": " + profile.describe();
   }
 

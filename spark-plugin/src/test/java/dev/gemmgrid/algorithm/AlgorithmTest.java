@@ -68,7 +68,17 @@ class AlgorithmTest {
       Matrix x = Products.matrix(0, 13, 13);
       List<Schedule.Step> steps = new ArrayList<>();
       for (int id = 2; id < 6; id++) {
-        var result = new Matrix(id, ElementType.FP32, 13, 13, id == 5, id < 5, false, null, null);
+        var result =
+            new Matrix(
+                id,
+                ElementType.FP32,
+                13,
+                13,
+                id == 5,
+                id < 5,
+                false,
+                null,
+                new Matrix.Range(1, true));
         Operand earlier = Operand.whole(x, random.nextBoolean(), "x");
         Operand weights = Operand.whole(Products.matrix(1, 13, 13), random.nextBoolean(), "w");
         boolean left = random.nextBoolean();

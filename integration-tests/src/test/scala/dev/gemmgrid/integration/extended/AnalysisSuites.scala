@@ -1,9 +1,13 @@
 package dev.gemmgrid.integration.extended
 
-import dev.gemmgrid.integration.{AnalysisTests, Deployment, EngineSuite, SearchTests}
+import dev.gemmgrid.integration.{AnalysisTests, ArithmeticTests, Deployment, EngineSuite, SearchTests}
 
 class OneRankStatisticsSuite extends EngineSuite("cpu", 1, Deployment.local(2)) with AnalysisTests
 
 class FourRankStatisticsSuite extends EngineSuite("cpu", 4, Deployment.local(4)) with AnalysisTests
 
 class FourRankSearchSuite extends EngineSuite("cpu", 4, Deployment.local(4)) with SearchTests
+
+class OneRankArithmeticSuite extends EngineSuite("cpu", 1, Deployment.local(2)) with ArithmeticTests
+
+class FourRankArithmeticSuite extends EngineSuite("cpu", 4, Deployment.local(4)) with ArithmeticTests

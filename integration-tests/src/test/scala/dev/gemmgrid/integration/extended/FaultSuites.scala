@@ -20,6 +20,7 @@ class LostExecutorSuite extends SparkSuite("cpu", Deployment.cluster(3)) with Lo
   testKillWithoutSpare(Workload.pca(50, 9, 2), "network")
   testKillOfReader(search)
   testPersistedMatrixSurvives(hasSpare = false)
+  testLongLoopSurvives()
 }
 
 /** The test for leaks is here too, to spare a cluster. */

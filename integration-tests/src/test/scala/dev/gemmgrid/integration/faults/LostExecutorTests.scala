@@ -1,6 +1,6 @@
 package dev.gemmgrid.integration.faults
 
-import dev.gemmgrid.integration.{Reference, Samples, Slab}
+import dev.gemmgrid.integration.{Matrix, Reference, Samples, Slab}
 
 /** Executors are killed, and not replaced while the test lasts. */
 trait LostExecutorTests extends Sabotage {
@@ -48,6 +48,22 @@ trait LostExecutorTests extends Sabotage {
         assert(!Slab.deviceCopies(context).isEmpty)
         kept.close()
       }
+    }
+
+  protected def testLongLoopSurvives(): Unit =
+    test("a long loop survives an executor, after its history has been cut") {
+      provideExecutors(3)
+      val ones = grid(new Matrix(Array.fill(400, 100)(1)))
+      var y = ones.times(0)
+      def step() = {
+        val old = y
+        y = old.add(ones).persist()
+        old.close()
+      }
+      for (_ <- 1 to 20) step()
+      killing("math")(step()).result.get
+      assert(local(y).entries.forall(_ == 21))
+      y.close()
     }
 
   private def killing[T](point: String)(work: => T): Outcome[T] = {
