@@ -15,12 +15,7 @@ final class CpuMap {
         () -> {
           var blocks =
               new TreeBlocks(
-                  op.tree(),
-                  op.inputs(),
-                  shape.rows(),
-                  shape.cols(),
-                  TreeBlocks.MOST_CELLS,
-                  memory);
+                  op.tree(), op.inputs(), shape.rows(), shape.cols(), CellLoop.MOST_CELLS, memory);
           return (from, to) ->
               blocks.forEach(
                   from, to, 0, shape.cols(), block -> store(op, block, blocks.outputs(), memory));
@@ -35,10 +30,7 @@ final class CpuMap {
       int first = HeapMemory.index(view, block.top() * view.cols() + block.left());
       Object array = memory.cells(view).array();
       if (array instanceof float[] to) {
-        double[] from = outputs[number];
-        for (int i = 0, count = block.cells(); i < count; i++) {
-          to[first + i] = (float) from[i];
-        }
+        CellLoops.CAST.narrow(outputs[number], 0, to, first, block.cells());
       } else {
         System.arraycopy(outputs[number], 0, array, first, block.cells());
       }

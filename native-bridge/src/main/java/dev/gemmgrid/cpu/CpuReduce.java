@@ -6,7 +6,7 @@ import dev.gemmgrid.program.View;
 /** {@link Op.Reduce} and {@link Op.Merge} on the heap. Only shapes decide the order of a sum. */
 final class CpuReduce {
   /** Leaves a block enough rows to pay for merging each column's tally. */
-  private static final int STRIP_COLUMNS = 128;
+  private static final int STRIP_COLUMNS = 64;
 
   /** Strips are cut across until there are about this many pieces for the threads. */
   private static final int PIECES = 64;
@@ -36,7 +36,7 @@ final class CpuReduce {
         op.rows(),
         op.cols(),
         () -> {
-          TreeBlocks blocks = blocks(op, TreeBlocks.MOST_CELLS, memory);
+          TreeBlocks blocks = blocks(op, CellLoop.MOST_CELLS, memory);
           return (from, to) ->
               blocks.forEach(
                   from, to, 0, op.cols(), block -> tallies.addRows(block, blocks.outputs()));

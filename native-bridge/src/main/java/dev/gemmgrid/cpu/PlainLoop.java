@@ -2,16 +2,13 @@ package dev.gemmgrid.cpu;
 
 import dev.gemmgrid.scalar.ScalarFunction;
 
-/**
- * Any function, by its Java form. Each function has a copy of this class, so the JIT compiler sees
- * only one form in the loop, and inlines it.
- */
+/** Any function, by its Java form, which the JIT compiler inlines. */
 final class PlainLoop implements CellLoop {
   private final ScalarFunction.Form form;
   private final boolean rounds;
 
-  PlainLoop(ScalarFunction.Form form, boolean rounds) {
-    this.form = form;
+  PlainLoop(ScalarFunction function, boolean rounds) {
+    this.form = function.java();
     this.rounds = rounds;
   }
 

@@ -74,11 +74,15 @@ final class TallyTable {
       }
       case MAX, ARG_MAX -> {
         double[] positions = outputs[outputs.length - 1];
-        int best = from;
+        double largest = values[from];
+        double position = positions[from];
         for (int i = 1, at = from + step; i < count; i++, at += step) {
-          best = beats(values[at], positions[at], values[best], positions[best]) ? at : best;
+          if (beats(values[at], positions[at], largest, position)) {
+            largest = values[at];
+            position = positions[at];
+          }
         }
-        merge(line, count, values[best], positions[best], 0);
+        merge(line, count, largest, position, 0);
       }
       case MEAN -> merge(line, count, origin, sum(values, from, step, count, origin), 0);
       case SPREAD -> {

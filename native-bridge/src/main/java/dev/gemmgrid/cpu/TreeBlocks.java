@@ -17,8 +17,6 @@ import java.util.function.Consumer;
  * that stays in the cache. Floats are held as doubles, and rounded after each call.
  */
 final class TreeBlocks {
-  static final int MOST_CELLS = 2048;
-
   /** A rectangle of a step's cells, whose values lie row by row. */
   record Block(long top, long left, int height, int width) {
     int cells() {
@@ -43,11 +41,19 @@ final class TreeBlocks {
     this.rows = rows;
     this.cols = cols;
     width = (int) Math.min(cols, widest);
-    height = (int) Math.min(rows, MOST_CELLS / width);
-    values = new double[tree.nodes().size()][height * width];
+    height = (int) Math.min(rows, CellLoop.MOST_CELLS / width);
+    int padded = (height * width + CellLoop.PADDING - 1) / CellLoop.PADDING * CellLoop.PADDING;
+    values = new double[tree.nodes().size()][];
     floats = new double[values.length][];
     for (int node = 0; node < values.length; node++) {
-      add(node, tree.nodes().get(node), inputs);
+      int twin = tree.nodes().indexOf(tree.nodes().get(node));
+      if (twin < node) {
+        values[node] = values[twin];
+        floats[node] = floats[twin];
+      } else {
+        values[node] = new double[padded];
+        add(node, tree.nodes().get(node), inputs);
+      }
     }
     outputs = tree.outputs().stream().map(node -> values[node]).toArray(double[][]::new);
   }
@@ -99,7 +105,7 @@ final class TreeBlocks {
 
   private double[] rounded(int node) {
     if (floats[node] == null) {
-      floats[node] = new double[height * width];
+      floats[node] = new double[values[node].length];
       addCall(ScalarFunction.CAST, Real.FLOAT, List.of(values[node]), floats[node]);
     }
     return floats[node];
@@ -139,9 +145,7 @@ final class TreeBlocks {
 
   private static void read(Cells cells, int first, double[] to, int at, int count) {
     if (cells.array() instanceof float[] from) {
-      for (int i = 0; i < count; i++) {
-        to[at + i] = from[first + i];
-      }
+      CellLoops.CAST.widen(from, first, to, at, count);
     } else {
       System.arraycopy(cells.array(), first, to, at, count);
     }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.View;
+import dev.gemmgrid.scalar.Gelu;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import dev.gemmgrid.scalar.ScalarTree;
@@ -17,8 +18,8 @@ import java.util.StringJoiner;
  * constants. So the text has only the tree's shape, and serves all numbers and sizes.
  */
 final class TreeKernel {
-  private static final int WIDE = 4;
-  private static final int WIDE_ALIGNMENT = 16;
+  /** The most that one instruction loads. */
+  private static final int LOAD_BYTES = 16;
 
   /** A larger tree keeps the GPU busy with fewer cells a thread, and compiles sooner for it. */
   private static final int SMALL_TREE = 16;
@@ -39,7 +40,11 @@ final class TreeKernel {
     for (int number = 0; number < tree.nodes().size(); number++) {
       ScalarTree.Node node = tree.nodes().get(number);
       if (node instanceof ScalarTree.Input input) {
-        addInput("v" + number, inputs.get(input.number()));
+        String cells = "input" + input.number();
+        if (tree.nodes().indexOf(input) == number) {
+          addInput(cells, inputs.get(input.number()));
+        }
+        body.append("    const auto v" + number + " = inputs." + cells + ".cells[i];\n");
       } else if (node instanceof ScalarTree.Constant constant) {
         fields.append("  double v" + number + ";\n");
         arguments.real(constant.value());
@@ -51,11 +56,11 @@ final class TreeKernel {
 
   /** The cells that a thread can load or store at once, in all these views. */
   static int widthFor(long cols, List<View> views, DeviceMemory memory) {
-    boolean aligned =
-        views.stream()
-            .allMatch(
-                view -> isOneColumn(view, cols) || memory.address(view) % WIDE_ALIGNMENT == 0);
-    return aligned && cols % WIDE == 0 ? WIDE : 1;
+    List<View> wide = views.stream().filter(view -> view.cols() > 1).toList();
+    int width =
+        LOAD_BYTES / wide.stream().mapToInt(view -> view.type().bytes()).min().orElse(Float.BYTES);
+    boolean aligned = wide.stream().allMatch(view -> memory.address(view) % LOAD_BYTES == 0);
+    return aligned && cols % width == 0 ? width : 1;
   }
 
   /** The walk and the tree, to which a kernel adds its own. */
@@ -65,15 +70,16 @@ final class TreeKernel {
 
   /** What comes before the kernel's file. */
   String text() {
-    int cells = tree.nodes().size() <= SMALL_TREE ? 2 * WIDE : WIDE;
+    int cells = tree.nodes().size() <= SMALL_TREE ? Walk.CELLS_AT_ONCE : Walk.CELLS_AT_ONCE / 2;
     return walk.macros()
         + KernelSource.define("TURNS=" + cells / walk.width(), "OUTPUTS=" + tree.outputs().size())
+        + KernelSource.define("GELU_LINEAR=" + Gelu.LINEAR, "GELU_CUBIC=" + Gelu.CUBIC)
         + "#include \"kernel/map/tree.cuh\"\n"
         + functions.stream().map(TreeKernel::definition).collect(joining())
         + "struct Tree {\n"
         + fields
         + ("  struct Inputs {\n" + loaded + "  };\n")
-        + "  __device__ Inputs load(Long row, Long col, Long cols) const {\n"
+        + "  __device__ Inputs load(const Walker& walker, int at, Long cols) const {\n"
         + ("    return {" + loads + "};\n  }\n")
         + "  __device__ __forceinline__ Outputs apply(const Inputs& inputs, int i) const {\n"
         + body
@@ -82,12 +88,11 @@ final class TreeKernel {
 
   private void addInput(String name, View view) {
     String type = view.type() == ElementType.FP32 ? "float" : "double";
-    boolean hasRows = view.rows() > 1 || (walk.rows() == 1 && view.cols() == walk.cols());
-    boolean hasCols = !isOneColumn(view, walk.cols());
+    boolean hasRows = view.rows() == walk.rows();
+    boolean hasCols = view.cols() == walk.cols();
     fields.append("  Input<" + type + ", " + hasRows + ", " + hasCols + "> " + name + ";\n");
     loaded.append("    Cells<" + type + "> " + name + ";\n");
-    loads.add(name + ".load(row, col, cols)");
-    body.append("    const " + type + " " + name + " = inputs." + name + ".cells[i];\n");
+    loads.add(name + ".load(walker, at, cols)");
     arguments.pointer(view);
   }
 
@@ -96,10 +101,6 @@ final class TreeKernel {
     functions.add(call.function());
     body.append("    const " + type + " " + name + " = apply_" + call.function().name());
     body.append("<" + type + ">(" + names(call.arguments()) + ");\n");
-  }
-
-  private static boolean isOneColumn(View view, long cols) {
-    return view.cols() == 1 && cols > 1;
   }
 
   private static String definition(ScalarFunction function) {

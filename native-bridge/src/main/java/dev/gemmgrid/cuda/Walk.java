@@ -9,6 +9,9 @@ package dev.gemmgrid.cuda;
  * @param span the places on a line that one block takes
  */
 record Walk(long rows, long cols, boolean along, int width, int shift, long span) {
+  /** The most cells that a thread loads before it computes any. */
+  static final int CELLS_AT_ONCE = 8;
+
   private static final int WIDEST = ceilLog2(Kernel.BLOCK_THREADS);
 
   /** So many threads side by side use all of the memory's sectors that they touch. */
@@ -17,20 +20,20 @@ record Walk(long rows, long cols, boolean along, int width, int shift, long span
   /** A warp side by side leaves seven more to share the rows, and few threads past the edge. */
   private static final int WARP = ceilLog2(Kernel.WARP_THREADS);
 
-  /** A thread should take so many steps, to pay for finding its place and handing in its tally. */
-  private static final int STEPS = 16;
+  /** A thread should take so many cells, to pay for finding its place and handing in its tally. */
+  private static final int CELLS_A_THREAD = 64;
 
   /** A kernel counts the places of a span in 32 bits. */
   private static final long LONGEST_SPAN = 1 << 30;
 
   static Walk along(long rows, long cols, int width) {
-    int enough = ceilLog2(cols / width);
-    int shift = Math.max(Math.min(NARROWEST, enough), enough - ceilLog2(STEPS));
+    int narrowest = Math.min(NARROWEST, ceilLog2(ceilDiv(cols, CELLS_AT_ONCE)));
+    int shift = Math.max(narrowest, ceilLog2(ceilDiv(cols, CELLS_A_THREAD)));
     return new Walk(rows, cols, true, width, Math.min(WIDEST, shift), cols);
   }
 
   static Walk down(long rows, long cols, int width) {
-    int shift = Math.max(WARP, WIDEST - ceilLog2(ceilDiv(rows, STEPS)));
+    int shift = Math.max(WARP, WIDEST - ceilLog2(ceilDiv(rows, CELLS_A_THREAD / width)));
     return new Walk(rows, cols, false, width, Math.min(shift, ceilLog2(cols / width)), rows);
   }
 
@@ -43,9 +46,9 @@ record Walk(long rows, long cols, boolean along, int width, int shift, long span
   /** With its lines cut into about so many parts, or fewer if threads would have little to do. */
   Walk inParts(long parts) {
     long step = along ? (long) width << shift : Kernel.BLOCK_THREADS >> shift;
-    long stretches = ceilDiv(ceilDiv(length(), Math.max(1, parts)), step * STEPS);
-    return new Walk(
-        rows, cols, along, width, shift, Math.min(LONGEST_SPAN, stretches * step * STEPS));
+    long least = step * CELLS_A_THREAD / width;
+    long wanted = ceilDiv(ceilDiv(length(), Math.max(1, parts)), least) * least;
+    return new Walk(rows, cols, along, width, shift, Math.min(LONGEST_SPAN, wanted));
   }
 
   long lines() {

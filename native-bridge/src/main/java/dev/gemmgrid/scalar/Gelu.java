@@ -1,9 +1,9 @@
 package dev.gemmgrid.scalar;
 
 /** GELU is x times the logistic function of LINEAR x + CUBIC x^3, which equals its tanh form. */
-final class Gelu {
-  private static final double LINEAR = 2 * Math.sqrt(2 / Math.PI);
-  private static final double CUBIC = 0.044715 * LINEAR;
+public final class Gelu {
+  public static final double LINEAR = 2 * Math.sqrt(2 / Math.PI);
+  public static final double CUBIC = 0.044715 * LINEAR;
 
   private Gelu() {}
 

@@ -2,7 +2,7 @@
 #include "kernel/map/walk.cuh"
 
 template <class T>
-struct alignas(WIDTH == 1 ? sizeof(T) : 16) Cells {
+struct alignas(WIDTH * sizeof(T) < 16 ? WIDTH * sizeof(T) : 16) Cells {
   T cells[WIDTH];
 };
 
@@ -11,16 +11,18 @@ template <class T, bool has_rows, bool has_cols>
 struct Input {
   const T* cells;
 
-  __device__ Cells<T> load(Long row, Long col, Long cols) const {
-    if (has_cols) {
-      return *reinterpret_cast<const Cells<T>*>(cells + (has_rows ? row * cols : 0) + col);
-    }
-    Cells<T> same;
+  __device__ Cells<T> load(const Walker& walker, int at, Long cols) const {
+    const T* from = walker.cell(cells, has_rows * (has_cols ? cols : 1), has_cols, at);
+    Cells<T> loaded;
+    if constexpr (has_cols) {
+      loaded = *reinterpret_cast<const Cells<T>*>(from);
+    } else {
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-      same.cells[i] = cells[has_rows ? row : 0];
+      for (int i = 0; i < WIDTH; i++) {
+        loaded.cells[i] = *from;
+      }
     }
-    return same;
+    return loaded;
   }
 };
 
@@ -29,7 +31,7 @@ struct Outputs {
   double values[OUTPUTS];
 };
 
-// Calls take(row, col, outputs) for each WIDTH cells of a walker. It first loads the inputs of
+// Calls take(at, outputs) for each WIDTH cells of a walker. It first loads the inputs of
 // TURNS such calls, since one load a thread does not keep the memory busy.
 template <class Tree, class Take>
 __device__ __forceinline__ void for_each(const Tree& tree, const Walker& walker, Long cols,
@@ -40,7 +42,7 @@ __device__ __forceinline__ void for_each(const Tree& tree, const Walker& walker,
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
       const int at = min(first + turn * walker.step(), walker.length - (ALONG ? WIDTH : 1));
-      inputs[turn] = tree.load(walker.row(at), walker.col(at), cols);
+      inputs[turn] = tree.load(walker, at, cols);
     }
     Outputs outputs[TURNS][WIDTH];
 #pragma unroll
@@ -51,16 +53,13 @@ __device__ __forceinline__ void for_each(const Tree& tree, const Walker& walker,
     for (int turn = 0; turn < TURNS; turn++) {
       const int at = first + turn * walker.step();
       if (at < walker.length) {
-        take(walker.row(at), walker.col(at), outputs[turn]);
+        take(at, outputs[turn]);
       }
     }
   }
 }
 
 // As in the class Gelu.
-constexpr double GELU_LINEAR = 1.5957691216057308;
-constexpr double GELU_CUBIC = 0.044715 * GELU_LINEAR;
-
 template <class T>
 __device__ T gelu_gate(T x) {
   return 1 / (1 + exp(-x * (T(GELU_LINEAR) + T(GELU_CUBIC) * x * x)));

@@ -14,8 +14,13 @@ struct Walker {
 
   __device__ int first() const { return ALONG ? number * WIDTH : number; }
   __device__ int step() const { return ALONG ? walkers * WIDTH : walkers; }
-  __device__ Long row(int at) const { return ALONG ? line : start + at; }
-  __device__ Long col(int at) const { return ALONG ? start + at : line; }
+
+  // Where its part begins in a matrix whose rows and columns lie so far apart, and the place `at`.
+  template <class T>
+  __device__ T* cell(T* matrix, Long row_step, Long col_step, unsigned at) const {
+    T* first = matrix + (ALONG ? line : start) * row_step + (ALONG ? start : line) * col_step;
+    return first + at * (ALONG ? col_step : row_step);
+  }
 };
 
 // A block has 2^shift threads side by side, and takes `span` places of the lines of one tile.

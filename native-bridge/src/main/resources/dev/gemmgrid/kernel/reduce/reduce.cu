@@ -66,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) reduce(const Argumen
   const Walker walker = args.walk.walker();
   Running running[LINES * SUMS];
   int count = 0;
-  for_each(args.tree, walker, args.walk.cols, [&](Long, Long, const Outputs* outputs) {
+  for_each(args.tree, walker, args.walk.cols, [&](int, const Outputs* outputs) {
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) {
 #pragma unroll
