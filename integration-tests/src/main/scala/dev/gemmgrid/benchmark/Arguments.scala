@@ -30,7 +30,9 @@ object Arguments {
       "mllib",
       "latency",
       "peer",
-      "python"
+      "python",
+      "expressions",
+      "descent"
     ) ++ EngineCases.Names ++
       SearchCases.Names
 
@@ -53,6 +55,7 @@ object Arguments {
        |The cases ${EngineCases.Names.mkString(", ")} time one job on packed operands.
        |Streaming doubles the size. The case peer adds the peers of parquet and gram.
        |The case python runs a product and a search in PySpark, in turns from Python and from Java.
+       |The case expressions times whole jobs from PySpark beside PyTorch; descent does so on four executors.
        |
        |JAVA_OPTS adds JVM options. Python is PYSPARK_PYTHON, or else python3.""".stripMargin
 

@@ -36,7 +36,21 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
     latency()
     if (wants("peer")) parquet.runPeers(settings)
     if (wants("python")) new PythonCases(arguments, scratch, table).run(withPlugin)
+    val expressions = new ExpressionCases(arguments, scratch, table)
+    if (wants("expressions")) expressions.run(withPlugin)
+    if (wants("descent")) {
+      val four = fourExecutors(cores = 4, megabytes = 8192) + ("spark.gemmgrid.ranks" -> "4")
+      expressions.run(withPlugin ++ four, only = "descent", where = " on four executors")
+    }
   }
+
+  /** They share the GPU if there are fewer than four. */
+  private def fourExecutors(cores: Int, megabytes: Int) = Map(
+    "spark.master" -> s"local-cluster[4,$cores,$megabytes]",
+    "spark.executor.memory" -> s"${megabytes}m",
+    "spark.executor.extraClassPath" -> sys.props("java.class.path"),
+    "spark.gemmgrid.test.share-gpu" -> (Cuda.deviceCount < 4).toString
+  )
 
   private def fromCache(gemmgrid: Gemmgrid): Seq[(String, Timing)] = {
     val variants = Seq(
@@ -74,19 +88,11 @@ final class Benchmark(arguments: Arguments, scratch: Path, table: Table) {
       table.remark(f"The math lane ($name) runs at ${100 * share}%.1f%% of the bare call's speed.")
     }
 
-  /**
-   * Four executors, which share the GPU if there is only one. The second call is the first timed.
-   */
+  /** The second call is the first timed. */
   private def latency(): Unit = if (wants("latency")) {
     val tiny = new Problem(64)
-    val cluster = Map(
-      "spark.master" -> "local-cluster[4,1,4096]",
-      "spark.executor.memory" -> "4g",
-      "spark.executor.extraClassPath" -> sys.props("java.class.path"),
-      "spark.gemmgrid.test.share-gpu" -> (Cuda.deviceCount < 4).toString
-    )
     table.measure("gemmgrid, summa on four executors", tiny.size) {
-      withSpark(cluster) { spark =>
+      withSpark(fourExecutors(cores = 1, megabytes = 4096)) { spark =>
         // A barrier stage would be refused while executors are still starting.
         Executors.await(spark.sparkContext, 4)
         new Gemmgrid(spark, tiny, arguments.copy(warmups = 1, explain = false))

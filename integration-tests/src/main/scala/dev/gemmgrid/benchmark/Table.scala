@@ -13,7 +13,7 @@ final class Table {
 
   def measure(name: String, size: Int)(timing: => Timing): Option[Timing] =
     attempt(name, size)(timing).map { measured =>
-      add(name, size, f"${measured.median}%.3f", measured.allRuns, measured.detail)
+      add(name, size, f"${measured.median}%.4f", measured.allRuns, measured.detail)
       measured
     }
 
