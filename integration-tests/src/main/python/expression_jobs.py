@@ -130,7 +130,9 @@ def other_jobs(peer: Peer, keys: int) -> Iterator[Job]:
         return library.concatenate(sums)
 
     options = {"precision": "bf16", "memory.limit": "8g"}
-    yield Job("row sums", lambda: q.multiply(k.T, **options).exp().sum(axis=1), their_row_sums, 1e-2)
+    yield Job(
+        "row sums", lambda: q.multiply(k.T, **options).exp().sum(axis=1), their_row_sums, 1e-2
+    )
     small = signed(64, 64, seed=4)
     yield Job(
         "64 x 64 product",

@@ -4,7 +4,7 @@ import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Axis;
-import dev.gemmgrid.runtime.axis.AxisMatcher;
+import dev.gemmgrid.runtime.axis.AxisNames;
 import dev.gemmgrid.runtime.axis.Overlay;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,8 +37,8 @@ record Broadcasting(
     Side rows;
     Side cols;
     try {
-      cols = matcher.match(schemas.stream().map(Frame::cols).toList(), AxisMatcher.Names.COLUMNS);
-      rows = matcher.match(schemas.stream().map(Frame::rows).toList(), AxisMatcher.Names.ROWS);
+      cols = matcher.match(schemas.stream().map(Frame::cols).toList(), AxisNames.COLUMNS);
+      rows = matcher.match(schemas.stream().map(Frame::rows).toList(), AxisNames.ROWS);
     } catch (GemmGridException e) {
       throw new GemmGridException(
           "Cannot combine %s, cell by cell. %s"
@@ -118,7 +118,7 @@ record Broadcasting(
       this.keepsZeros = keepsZeros;
     }
 
-    Side match(List<Axis> axes, AxisMatcher.Names names) {
+    Side match(List<Axis> axes, AxisNames names) {
       List<Boolean> meetsAll =
           new ArrayList<>(axes.stream().map(axis -> meetsAll(axis, names)).toList());
       int leader = Math.max(0, meetsAll.indexOf(false));
@@ -149,11 +149,11 @@ record Broadcasting(
     }
 
     /** Where a missing id counts as zeros, a single column is one of many that may be missing. */
-    private boolean meetsAll(Axis axis, AxisMatcher.Names names) {
+    private boolean meetsAll(Axis axis, AxisNames names) {
       boolean mayLackOthers =
           axis.kind() == Axis.Kind.SPARSE_IDS
               || (axis.extent() == null && Objects.equals(allowsUnmatched, true));
-      return axis.size() == 1 && (names.equals(AxisMatcher.Names.ROWS) || !mayLackOthers);
+      return axis.size() == 1 && (names.equals(AxisNames.ROWS) || !mayLackOthers);
     }
   }
 }

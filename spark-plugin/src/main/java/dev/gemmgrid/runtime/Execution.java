@@ -5,6 +5,7 @@ import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.runtime.job.Job;
+import dev.gemmgrid.runtime.job.JobStage;
 import dev.gemmgrid.runtime.job.Uploaders;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Seat;
@@ -64,8 +65,9 @@ final class Execution {
             options.get(Settings.TIMEOUT),
             sms);
     Explanation explanation = planning.explanation();
-    Job.Outcome outcome =
-        job.run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
+    JobStage.Outcome outcome =
+        new JobStage(job)
+            .run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
     persisted.forEach(
         (id, persistence) ->
             persistence.update(id, node(id).expression.schema().storedRows(), outcome.ranks()));

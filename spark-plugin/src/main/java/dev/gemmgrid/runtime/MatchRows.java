@@ -32,7 +32,7 @@ record MatchRows(
     boolean negated,
     int most,
     BitSet redone)
-    implements Output.Expansion {
+    implements Unpacker.Expansion {
 
   StructType schema(DataType queryType) {
     return new StructType()

@@ -18,7 +18,6 @@ import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Partitions;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
-import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -33,7 +32,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Metadata;
@@ -167,12 +165,7 @@ public final class Output implements MatrixOutput {
     return entriesOf(inOrder(indexed(frame.rows()), cols.size()), DataTypes.LongType, cols);
   }
 
-  /** Makes any number of rows of a stored row, given its position, its id and its reused values. */
-  interface Expansion extends Serializable {
-    List<InternalRow> expand(long position, Object id, ArrayData values);
-  }
-
-  Dataset<Row> expanded(StructType schema, Expansion expansion) {
+  Dataset<Row> expanded(StructType schema, Unpacker.Expansion expansion) {
     List<TaskRdd.Task<Piece>> pieces = whereStored();
     Unpacker unpacker = unpacker(frame.cols().all().stored(), shuffledIds(pieces));
     return dataFrame(pieces, schema, (piece, task) -> unpacker.expanded(piece, expansion, task));

@@ -5,6 +5,7 @@ import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.axis.Alignment;
 import dev.gemmgrid.runtime.axis.Axis;
 import dev.gemmgrid.runtime.axis.AxisMatcher;
+import dev.gemmgrid.runtime.axis.AxisNames;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.Overlay;
 import java.util.List;
@@ -19,8 +20,7 @@ record Pairing(Reference left, Reference right, Axis rows, Axis cols) {
     Frame right = rightOperand.schema();
     Alignment inner;
     try {
-      inner =
-          AxisMatcher.match(left.cols(), right.rows(), AxisMatcher.Names.SUMMED, allowUnmatched);
+      inner = AxisMatcher.match(left.cols(), right.rows(), AxisNames.SUMMED, allowUnmatched);
     } catch (GemmGridException e) {
       throw new GemmGridException(
           "Cannot multiply %s by %s. %s".formatted(left.shape(), right.shape(), e.getMessage()), e);
@@ -40,7 +40,7 @@ record Pairing(Reference left, Reference right, Axis rows, Axis cols) {
   }
 
   List<String> padding() {
-    return new Alignment(left.across(), right.down()).padding(AxisMatcher.Names.SUMMED);
+    return new Alignment(left.across(), right.down()).padding(AxisNames.SUMMED);
   }
 
   /** Sparse vectors' empty columns give only zeros, if all is finite, and then are not stored. */

@@ -41,7 +41,7 @@ final class SearchPasses {
 
   private static final int GROWTH = 16;
 
-  private final SearchQuery.Spec spec;
+  private final SearchSpec spec;
   private final int k;
   private final Expression corpus;
   private final Pairing pairing;
@@ -52,7 +52,7 @@ final class SearchPasses {
   private final Run firstRun;
   private final Dataset<Row> matches;
 
-  SearchPasses(SearchQuery.Spec spec, int k) {
+  SearchPasses(SearchSpec spec, int k) {
     this.spec = spec;
     this.k = k;
     corpus = Objects.requireNonNullElse(spec.corpus(), spec.queries());
@@ -89,7 +89,7 @@ final class SearchPasses {
     return stores.stream().map(Store::handles).anyMatch(RankStage::isStranded);
   }
 
-  private static Pairing pair(SearchQuery.Spec spec, Expression corpus) {
+  private static Pairing pair(SearchSpec spec, Expression corpus) {
     Pairing pairing;
     try {
       pairing = Pairing.of(spec.queries(), corpus.transpose(), spec.options().allowsUnmatched());

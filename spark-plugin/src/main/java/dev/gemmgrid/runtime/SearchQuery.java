@@ -14,31 +14,18 @@ import org.jspecify.annotations.Nullable;
 
 /** What a user has asked of a search so far, and the answers that have been computed. */
 public final class SearchQuery {
-  /**
-   * The search itself.
-   *
-   * @param corpus null to search within the queries
-   * @param excluded tables of pairs as {@code (query_id, match_id)}
-   */
-  record Spec(
-      Expression queries,
-      @Nullable Expression corpus,
-      Score score,
-      @Nullable Double threshold,
-      List<Dataset<Row>> excluded,
-      Options options) {}
-
-  private final Spec spec;
+  private final SearchSpec spec;
   private final Map<Integer, SearchPasses> answers = new ConcurrentHashMap<>();
 
   @SuppressWarnings("UnusedVariable") // They keep the operands' slabs while this is reachable.
   private final List<Lease> leases;
 
-  private SearchQuery(Spec spec) {
+  private SearchQuery(SearchSpec spec) {
     this.spec = spec;
     this.leases =
         List.of(
-            new Lease(spec.queries), new Lease(spec.corpus != null ? spec.corpus : spec.queries));
+            new Lease(spec.queries()),
+            new Lease(spec.corpus() != null ? spec.corpus() : spec.queries()));
   }
 
   /** A search of a corpus or, without one, within the queries. */
@@ -47,7 +34,7 @@ public final class SearchQuery {
       Expression.requireOneApplication(queries.session(), corpus);
     }
     return new SearchQuery(
-        new Spec(
+        new SearchSpec(
             queries,
             corpus,
             Score.valueOf(metric.name()),
@@ -62,9 +49,10 @@ public final class SearchQuery {
         pairs.select(
             columns.id(queryCol).column().as("query_id"),
             columns.id(matchCol).column().as("match_id"));
-    var all = Stream.concat(spec.excluded.stream(), Stream.of(more)).toList();
+    var all = Stream.concat(spec.excluded().stream(), Stream.of(more)).toList();
     return new SearchQuery(
-        new Spec(spec.queries, spec.corpus, spec.score, spec.threshold, all, spec.options));
+        new SearchSpec(
+            spec.queries(), spec.corpus(), spec.score(), spec.threshold(), all, spec.options()));
   }
 
   public SearchQuery within(double threshold) {
@@ -72,18 +60,30 @@ public final class SearchQuery {
       throw new GemmGridException("A search's threshold cannot be NaN.");
     }
     return new SearchQuery(
-        new Spec(spec.queries, spec.corpus, spec.score, threshold, spec.excluded, spec.options));
+        new SearchSpec(
+            spec.queries(),
+            spec.corpus(),
+            spec.score(),
+            threshold,
+            spec.excluded(),
+            spec.options()));
   }
 
   public SearchQuery withOption(String key, String value) {
-    Options options = spec.options.with(key, value, "A search", Settings.OF_SEARCHES);
+    Options options = spec.options().with(key, value, "A search", Settings.OF_SEARCHES);
     if (key.equals(Settings.ALGORITHM.key())
         && options.get(Settings.ALGORITHM).filter(a -> !a.keepsRows()).isPresent()) {
       throw new GemmGridException(
           "A search runs as broadcast or all-gather, not as " + value + ".");
     }
     return new SearchQuery(
-        new Spec(spec.queries, spec.corpus, spec.score, spec.threshold, spec.excluded, options));
+        new SearchSpec(
+            spec.queries(),
+            spec.corpus(),
+            spec.score(),
+            spec.threshold(),
+            spec.excluded(),
+            options));
   }
 
   public Dataset<Row> topK(int k) {
@@ -91,7 +91,7 @@ public final class SearchQuery {
   }
 
   public Dataset<Row> pairs() {
-    if (spec.threshold == null) {
+    if (spec.threshold() == null) {
       throw new GemmGridException("pairs() needs a threshold: call within(...) first.");
     }
     return answer(SearchPasses.ALL).matches();

@@ -3,7 +3,7 @@ package dev.gemmgrid.runtime;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Formula;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.runtime.axis.AxisMatcher;
+import dev.gemmgrid.runtime.axis.AxisNames;
 import dev.gemmgrid.runtime.axis.Overlay;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.List;
@@ -11,17 +11,17 @@ import java.util.List;
 /**
  * Two matrices, one below the other. Each is padded with zeros to the whole, and they are added.
  */
-public record Stack(AxisMatcher.Names matched) implements Primitive {
+public record Stack(AxisNames matched) implements Primitive {
   public static Expression vertical(List<Expression> matrices) {
-    return of(matrices, AxisMatcher.Names.COLUMNS);
+    return of(matrices, AxisNames.COLUMNS);
   }
 
   public static Expression horizontal(List<Expression> matrices) {
-    return of(matrices, AxisMatcher.Names.ROWS);
+    return of(matrices, AxisNames.ROWS);
   }
 
   /** In halves, so that a cell is copied few times however many there are. */
-  private static Expression of(List<Expression> matrices, AxisMatcher.Names matched) {
+  private static Expression of(List<Expression> matrices, AxisNames matched) {
     int half = matrices.size() / 2;
     return half == 0
         ? matrices.get(0)
@@ -40,7 +40,7 @@ public record Stack(AxisMatcher.Names matched) implements Primitive {
   public Resolved resolve(List<Expression> inputs, Options options) {
     Frame first = inputs.get(0).schema();
     Frame second = inputs.get(1).schema();
-    boolean isVertical = matched.equals(AxisMatcher.Names.COLUMNS);
+    boolean isVertical = matched.equals(AxisNames.COLUMNS);
     Overlay rows;
     Overlay cols;
     try {

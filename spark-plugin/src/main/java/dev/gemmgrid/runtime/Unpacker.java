@@ -12,6 +12,7 @@ import dev.gemmgrid.runtime.store.StoreReader;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
+import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.stream.LongStream;
@@ -19,6 +20,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +65,12 @@ final class Unpacker implements Serializable {
         .iterator();
   }
 
-  Iterator<InternalRow> expanded(Piece piece, Output.Expansion expansion, TaskContext task) {
+  /** Makes any number of rows of a stored row, given its position, its id and its reused values. */
+  interface Expansion extends Serializable {
+    List<InternalRow> expand(long position, Object id, ArrayData values);
+  }
+
+  Iterator<InternalRow> expanded(Piece piece, Expansion expansion, TaskContext task) {
     Ids ids = ids(piece, task);
     var reader = new Reader(piece, task);
     return LongStream.range(0, ids.size())

@@ -20,7 +20,7 @@ public record Alignment(Indices left, Indices right) implements Serializable {
   }
 
   /** A line for each side that is padded with zeros. */
-  public List<String> padding(AxisMatcher.Names names) {
+  public List<String> padding(AxisNames names) {
     return Stream.concat(padding(left, names.left()), padding(right, names.right())).toList();
   }
 

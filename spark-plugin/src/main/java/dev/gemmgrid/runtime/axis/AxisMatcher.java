@@ -12,21 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Matches an axis of one operand with an axis of another. */
 public final class AxisMatcher {
-  /** Which axis of each operand is matched, for errors: "rows" or "columns". */
-  public record Names(String leftAxis, String rightAxis) {
-    public static final Names SUMMED = new Names("columns", "rows");
-    public static final Names ROWS = new Names("rows", "rows");
-    public static final Names COLUMNS = new Names("columns", "columns");
-
-    String left() {
-      return "the left operand's " + leftAxis;
-    }
-
-    String right() {
-      return "the right operand's " + rightAxis;
-    }
-  }
-
   private AxisMatcher() {}
 
   /**
@@ -35,11 +20,11 @@ public final class AxisMatcher {
    * @param allowUnmatched null to go by the kinds of the axes
    */
   public static Alignment match(
-      Axis leftAxis, Axis rightAxis, Names names, @Nullable Boolean allowUnmatched) {
+      Axis leftAxis, Axis rightAxis, AxisNames names, @Nullable Boolean allowUnmatched) {
     return meet(Readings.of(leftAxis, rightAxis, names), names, allowUnmatched);
   }
 
-  static Alignment meet(Readings both, Names names, @Nullable Boolean allowUnmatched) {
+  static Alignment meet(Readings both, AxisNames names, @Nullable Boolean allowUnmatched) {
     Axis left = both.left();
     Axis right = both.right();
     if (left.extent() != null && right.extent() != null && left.size() != right.size()) {
@@ -75,14 +60,14 @@ public final class AxisMatcher {
 
   private static void requireTrusted(Axis own, String owner, Axis partner, String other) {
     if (own.caveat() != null) {
-      own.caveat().allow(own, owner, partner, other);
+      CaveatCheck.allow(own.caveat(), own, owner, partner, other);
     }
     if (partner.kind() == Axis.Kind.POSITIONS && own.kind() == Axis.Kind.IDS && own.hasOwnOrder()) {
       throw IdChecks.orderOrValue(owner, other);
     }
   }
 
-  private static void requireComparable(Axis left, Axis right, Names names) {
+  private static void requireComparable(Axis left, Axis right, AxisNames names) {
     boolean comparable = Ids.areComparable(left.labels().type(), right.labels().type());
     if (!comparable && left.labels().size() > 0 && right.labels().size() > 0) {
       throw new GemmGridException(

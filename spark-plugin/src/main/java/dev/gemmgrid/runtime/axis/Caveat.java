@@ -1,6 +1,5 @@
 package dev.gemmgrid.runtime.axis;
 
-import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Indices;
 import java.util.List;
 import java.util.Objects;
@@ -81,42 +80,5 @@ public final class Caveat {
       isSettled = true;
     }
     return key;
-  }
-
-  /** Refuses a match that depends on what is not known about the axis that has this caveat. */
-  void allow(Axis own, String owner, Axis partner, String other) {
-    Caveat theirs = partner.caveat();
-    if (theirs == this || !matters(own, partner) || key() == null) {
-      return;
-    } else if (theirs != null && key().equals(theirs.key())) {
-      return;
-    }
-    throw switch (cause) {
-      case UNFIXED_ORDER ->
-          new GemmGridException(
-              "Spark does not fix the order of %s, which have no ids of their own, so they cannot be matched with %s. Give both sides an id column that is part of the data, or checkpoint the DataFrame first."
-                  .formatted(owner, other));
-      case DROPPED_NUMBERS, DROPPED_IDS ->
-          new GemmGridException(
-              "The ids of %s were left behind by a file or a table that cannot hold them, so they cannot be matched with %s. Pass the matrix as Parquet or as entries, or call withShape on it to count by position."
-                  .formatted(owner, other));
-      case DROPPED_ORDER -> IdChecks.orderOrValue(owner, other);
-    };
-  }
-
-  private boolean matters(Axis own, Axis partner) {
-    Caveat theirs = partner.caveat();
-    boolean alsoDropped = theirs != null && theirs.hasDroppedIds();
-    boolean hasIds = partner.extent() == null;
-    return switch (cause) {
-      case UNFIXED_ORDER -> own.size() > 1;
-      case DROPPED_NUMBERS -> alsoDropped || (hasIds && Ids.isWhole(partner.labels().type()));
-      case DROPPED_IDS -> alsoDropped || hasIds;
-      case DROPPED_ORDER -> partner.kind() == Axis.Kind.POSITIONS;
-    };
-  }
-
-  private boolean hasDroppedIds() {
-    return cause == Cause.DROPPED_NUMBERS || cause == Cause.DROPPED_IDS;
   }
 }

@@ -19,13 +19,13 @@ final class IdJoin {
   private IdJoin() {}
 
   static Alignment match(
-      ShuffledIds leftIds, ShuffledIds rightIds, AxisMatcher.Names names, boolean lenient) {
+      ShuffledIds leftIds, ShuffledIds rightIds, AxisNames names, boolean lenient) {
     return JobNames.during(
         leftIds.context(), "match ids", () -> join(leftIds, rightIds, names, lenient));
   }
 
   private static Alignment join(
-      ShuffledIds leftIds, ShuffledIds rightIds, AxisMatcher.Names names, boolean lenient) {
+      ShuffledIds leftIds, ShuffledIds rightIds, AxisNames names, boolean lenient) {
     Dataset<Row> left = leftIds.withPositions("left");
     Dataset<Row> right = rightIds.withPositions("right");
     requireDistinct(left, names.left());

@@ -18,7 +18,7 @@ public record Overlay(Axis axis, Indices left, Indices right) {
 
   /** Two axes, cell on cell: the left one, with any ids that only the right one has. */
   public static Overlay of(
-      Axis left, Axis right, AxisMatcher.Names names, @Nullable Boolean allowUnmatched) {
+      Axis left, Axis right, AxisNames names, @Nullable Boolean allowUnmatched) {
     Readings read = Readings.of(left, right, names);
     Alignment both = AxisMatcher.meet(read, names, allowUnmatched);
     long size = left.labels().size();

@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.StringType;
 record Readings(Axis left, Axis right) {
   private static final Pattern WHOLE_NUMBER = Pattern.compile("0|-?[1-9]\\d{0,17}");
 
-  static Readings of(Axis left, Axis right, AxisMatcher.Names names) {
+  static Readings of(Axis left, Axis right, AxisNames names) {
     return new Readings(
         read(left, names.left(), right, names.right()),
         read(right, names.right(), left, names.left()));

@@ -13,7 +13,7 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /** Steps through the rows of cuDF tables, each the one field of a Catalyst row, and closes them. */
-final class BatchCursor implements RowCursor {
+final class BatchCursor implements RowCursor, DeviceFiller.Batches {
   private final Iterator<InternalRow> tables;
   private final BatchFormat format;
   private final GenericInternalRow id = new GenericInternalRow(1);
@@ -63,13 +63,13 @@ final class BatchCursor implements RowCursor {
     return new DeviceFiller(this, writer, width * type.bytes(), memory(), format);
   }
 
-  /** The address of the current row. */
-  long address() {
+  @Override
+  public long address() {
     return batch().address(row);
   }
 
-  /** How many sound rows lie together from the current one on: at least 1, or it throws. */
-  int denseRows(int most) {
+  @Override
+  public int denseRows(int most) {
     int index = batch().firstNull(row);
     if (index >= 0) {
       throw format.names() == null

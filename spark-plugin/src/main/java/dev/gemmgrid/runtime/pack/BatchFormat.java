@@ -1,9 +1,8 @@
 package dev.gemmgrid.runtime.pack;
 
 import dev.gemmgrid.program.ElementType;
-import java.util.Iterator;
+import java.io.Serializable;
 import java.util.List;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
@@ -21,10 +20,4 @@ record BatchFormat(
     @Nullable Long budget,
     @Nullable String standIn,
     Placements placements)
-    implements RowCursor.Format {
-
-  @Override
-  public RowCursor open(Iterator<InternalRow> tables) {
-    return new BatchCursor(tables, this);
-  }
-}
+    implements Serializable {}

@@ -67,7 +67,11 @@ public final class BatchSource {
     var format =
         new BatchFormat(type, id == null ? null : id.type(), names, budget, standIn, placements);
     return new PackInput(
-        rows.rdd(), format, type, format.idType(), names == null ? null : Axis.names(names));
+        rows.rdd(),
+        batches -> new BatchCursor(batches, format),
+        type,
+        format.idType(),
+        names == null ? null : Axis.names(names));
   }
 
   /** A new one each time, since Spark RAPIDS exports only a query that it has yet to plan. */

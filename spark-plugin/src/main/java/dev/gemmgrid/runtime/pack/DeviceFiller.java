@@ -4,6 +4,7 @@ import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.rapids.Rapids;
 import dev.gemmgrid.runtime.store.DeviceSlab;
+import dev.gemmgrid.runtime.store.DeviceSlabs;
 import dev.gemmgrid.runtime.store.SegmentIndex;
 import dev.gemmgrid.runtime.store.ShardWriter;
 import java.util.List;
@@ -18,7 +19,15 @@ final class DeviceFiller implements Filler {
   /** Slabs cannot spill, and both Spark RAPIDS and the product need room beside them. */
   private static final int POOL_TO_BUDGET = 4;
 
-  private final BatchCursor batches;
+  /** The rows in device memory, from the cursor's on. */
+  interface Batches {
+    long address();
+
+    /** How many sound rows lie together: at least 1, or it throws. */
+    int denseRows(int most);
+  }
+
+  private final Batches batches;
   private final ShardWriter writer;
   private final int rowBytes;
   private final Rapids.Memory memory;
@@ -31,11 +40,7 @@ final class DeviceFiller implements Filler {
   private long bytesOnDevice;
 
   DeviceFiller(
-      BatchCursor batches,
-      ShardWriter writer,
-      int rowBytes,
-      Rapids.Memory memory,
-      BatchFormat format) {
+      Batches batches, ShardWriter writer, int rowBytes, Rapids.Memory memory, BatchFormat format) {
     this.batches = batches;
     this.writer = writer;
     this.rowBytes = rowBytes;
@@ -45,7 +50,7 @@ final class DeviceFiller implements Filler {
   }
 
   @Override
-  public long add(RowCursor cursor) {
+  public long add() {
     if (taken == checksums.length) {
       storeSlab(batches.address(), batches.denseRows(writer.slabRows(rowBytes)));
       taken = 0;
@@ -61,7 +66,7 @@ final class DeviceFiller implements Filler {
     DeviceSlab slab =
         bytes == 0
             ? null
-            : DeviceSlab.copyOf(memory.space(), address, bytes, memory.pool(), budget);
+            : DeviceSlabs.copyOf(memory.space(), address, bytes, memory.pool(), budget);
     if (slab != null) {
       writer.putDeviceSlab(number, slab);
       bytesOnDevice += bytes;

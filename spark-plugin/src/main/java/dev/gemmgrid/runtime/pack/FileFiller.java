@@ -22,7 +22,7 @@ final class FileFiller implements Filler {
   }
 
   @Override
-  public long add(RowCursor cursor) {
+  public long add() {
     rows++;
     return row.fingerprint();
   }

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts the rows of one partition, which have one width, into slabs. */
 interface Filler {
-  /** Takes the cursor's row, and returns its checksum. */
-  long add(RowCursor cursor);
+  /** Takes the row that its cursor is at, and returns its checksum. */
+  long add();
 
   /** Stores what it has not stored yet. */
   void store();

@@ -116,10 +116,10 @@ final class Formats {
     }
 
     @Override
-    public Filler filler(ShardWriter writer, int width, ElementType type) {
+    public @Nullable Filler filler(ShardWriter writer, int width, ElementType type) {
       return row instanceof RowInFile inFile
           ? new FileFiller(inFile, writer, width * type.bytes())
-          : super.filler(writer, width, type);
+          : null;
     }
 
     @Override

@@ -61,7 +61,7 @@ final class PackTask {
 
   private void add(InternalRow row) {
     long idHash = idType == null ? 0 : takeId(row, idType);
-    long hash = mix(mix(idHash) + slabsFor(cursor.width()).add(cursor));
+    long hash = mix(mix(idHash) + slabsFor(cursor.width()).add());
     checksumOfSet += hash;
     checksumOfList = mix(checksumOfList) + hash;
 
@@ -86,7 +86,8 @@ final class PackTask {
       }
       width = values;
       firstId = idText();
-      slabs = cursor.filler(writer, width, type);
+      Filler own = cursor.filler(writer, width, type);
+      slabs = own != null ? own : new SlabFiller(cursor, writer, width, type);
     } else if (values != width) {
       throw new RowCursor.BadRowException(ragged(values, width));
     }

@@ -44,9 +44,9 @@ interface RowCursor {
   /** Writes the row into a slab that holds zeros there. */
   void copyTo(byte[] slab, int offset);
 
-  /** What takes this cursor's rows, once their width is known. */
-  default Filler filler(ShardWriter writer, int width, ElementType type) {
-    return new SlabFiller(writer, width, type);
+  /** What takes its rows, once their width is known, if they are not to be copied one by one. */
+  default @Nullable Filler filler(ShardWriter writer, int width, ElementType type) {
+    return null;
   }
 
   /** The columns that hold anything, if all rows so far were sparse and finite. */

@@ -20,6 +20,7 @@ final class SlabFiller implements Filler {
   private static final int SLAB_GROWTH = 16;
   private static final int SMALL_SLAB_BYTES = FIRST_SLAB_BYTES * SLAB_GROWTH;
 
+  private final RowCursor cursor;
   private final ShardWriter writer;
   private final int width;
   private final int rowBytes;
@@ -36,7 +37,8 @@ final class SlabFiller implements Filler {
   private long storedRows;
   private boolean anyLeftOut;
 
-  SlabFiller(ShardWriter writer, int width, ElementType type) {
+  SlabFiller(RowCursor cursor, ShardWriter writer, int width, ElementType type) {
+    this.cursor = cursor;
     this.writer = writer;
     this.width = width;
     this.rowBytes = width * type.bytes();
@@ -46,7 +48,7 @@ final class SlabFiller implements Filler {
   }
 
   @Override
-  public long add(RowCursor cursor) {
+  public long add() {
     if (filled + rowBytes > slab.length) {
       long wanted = Math.max(FIRST_SLAB_BYTES, (long) slab.length * SLAB_GROWTH) / rowBytes;
       store();

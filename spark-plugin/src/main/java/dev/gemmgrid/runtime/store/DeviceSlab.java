@@ -23,12 +23,13 @@ public final class DeviceSlab {
     this.bytes = bytes;
   }
 
+  static boolean wouldExceed(int bytes, long budget) {
+    return TOTAL_BYTES.get() + bytes > budget;
+  }
+
   /** A copy of some device memory, or null if this executor's slabs would exceed the budget. */
-  public static @Nullable DeviceSlab copyOf(
+  static @Nullable DeviceSlab copyOf(
       AddressSpace space, long source, int bytes, MemoryPool pool, long budget) {
-    if (TOTAL_BYTES.get() + bytes > budget) {
-      DeviceSlabs.sweep();
-    }
     MemoryPool.Block block = null;
     try {
       block = TOTAL_BYTES.addAndGet(bytes) > budget ? null : pool.allocate(bytes);

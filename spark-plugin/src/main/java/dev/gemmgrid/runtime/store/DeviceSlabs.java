@@ -1,5 +1,7 @@
 package dev.gemmgrid.runtime.store;
 
+import dev.gemmgrid.program.AddressSpace;
+import dev.gemmgrid.program.MemoryPool;
 import dev.gemmgrid.runtime.spark.Blocks;
 import java.util.Map;
 import java.util.Timer;
@@ -22,6 +24,15 @@ public final class DeviceSlabs {
   private record Entry(Blocks blocks, DeviceSlab slab) {}
 
   private DeviceSlabs() {}
+
+  /** As {@link DeviceSlab#copyOf}, after freeing the slabs of removed matrices if room is short. */
+  public static @Nullable DeviceSlab copyOf(
+      AddressSpace space, long source, int bytes, MemoryPool pool, long budget) {
+    if (DeviceSlab.wouldExceed(bytes, budget)) {
+      sweep();
+    }
+    return DeviceSlab.copyOf(space, source, bytes, pool, budget);
+  }
 
   /** Takes over a slab whose marker has been stored. */
   static void add(Blocks blocks, String marker, DeviceSlab slab) {

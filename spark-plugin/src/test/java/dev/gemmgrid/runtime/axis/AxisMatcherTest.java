@@ -92,7 +92,7 @@ class AxisMatcherTest {
   }
 
   private static Alignment match(Axis left, Axis right, Boolean allowUnmatched) {
-    return AxisMatcher.match(left, right, AxisMatcher.Names.SUMMED, allowUnmatched);
+    return AxisMatcher.match(left, right, AxisNames.SUMMED, allowUnmatched);
   }
 
   private static String refusal(Axis left, Axis right) {
