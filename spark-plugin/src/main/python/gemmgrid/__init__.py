@@ -3,11 +3,10 @@
 The stages for Spark ML's pipelines are in `gemmgrid.ml`.
 """
 
-from gemmgrid._decompositions import Pca, Svd
 from gemmgrid._doctor import DoctorReport, doctor
 from gemmgrid._enums import Direction, Metric
 from gemmgrid._errors import GemmGridError
-from gemmgrid._matrix import GridMatrix
+from gemmgrid._matrix import GridMatrix, Pca, Svd
 from gemmgrid._report import ProductReport, RankReport
 from gemmgrid._search import Search
 from gemmgrid._timeline import Span

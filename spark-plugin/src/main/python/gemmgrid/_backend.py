@@ -6,13 +6,15 @@ say that they need classic Spark. Arguments arrive checked, and options as the s
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gemmgrid._cleanup import Drop
 from gemmgrid._errors import GemmGridError
+from gemmgrid._values import Step, Value, send
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -35,8 +37,42 @@ def is_connect(session: SparkSession) -> bool:
 class Backend:
     """The ways into a matrix, on one session."""
 
-    def __init__(self, session: SparkSession) -> None:
+    def __init__(self, session: SparkSession, drop: Drop) -> None:
         self.session = session
+        self.drop = drop
+
+    def apply(
+        self, operator: str, operands: Sequence[object], parameters: Mapping[str, object]
+    ) -> MatrixHandle:
+        """The lazy result of an operator of docs/operators.md. The JVM hears of it when needed."""
+        texts = {key: str(value) for key, value in parameters.items()}
+        return self.new_matrix(Step(operator, operands, texts))
+
+    def names(self, values: Sequence[Value]) -> list[str]:
+        """Under which the JVM holds them from now on."""
+        send(values, self.send_steps)
+        return [value.name for value in values]
+
+    def require_same(self, session: SparkSession) -> None:
+        """Raises unless what belongs to a session can be an operand here."""
+        if is_connect(session) != is_connect(self.session):
+            raise GemmGridError("The operands belong to different Spark applications.")
+
+    def id_column(self, ids: Iterable[object]) -> DataFrame:
+        try:
+            return self.session.createDataFrame([(each,) for each in ids], ["id"])
+        except (TypeError, ValueError) as error:
+            raise GemmGridError(f"These labels cannot be ids: {error}") from None
+
+    def new_matrix(self, step: Step | None = None) -> MatrixHandle:
+        needs_classic("A matrix")
+
+    def send_steps(self, steps: str) -> None:
+        needs_classic("An operator")
+
+    def keep_ids(self, ids: DataFrame, is_list: bool) -> Value:
+        """One column. If it was made from a list, its order counts."""
+        needs_classic("A selection")
 
     def from_rows(self, data: DataFrame, id_column: str | None, values: list[str]) -> MatrixHandle:
         needs_classic("from_rows")
@@ -52,9 +88,6 @@ class Backend:
         """`kind` is the name of MLlib's class."""
         needs_classic(f"MLlib's {kind}")
 
-    def random(self, num_rows: int, num_cols: int, seed: int) -> MatrixHandle:
-        needs_classic("random")
-
     def read(self, path: str) -> MatrixHandle:
         needs_classic("read")
 
@@ -66,19 +99,17 @@ class Backend:
         needs_classic("doctor")
 
 
-class MatrixHandle:
+class MatrixHandle(Value):
     """A lazy matrix."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, step: Step | None = None) -> None:
+        super().__init__(backend.drop, step)
         self.backend = backend
 
-    def derive(self, method: str, *arguments: object) -> MatrixHandle:
-        """The result of a lazy method of `GridMatrix`, such as `transpose` or `with_shape`.
-
-        Matrices arrive as handles of this back end, a direction as a `Direction`, and an option
-        as two strings.
-        """
-        needs_classic(method)
+    def sent(self) -> MatrixHandle:
+        """Itself, once the JVM has accepted its steps."""
+        self.backend.names([self])
+        return self
 
     def search(self, corpus: MatrixHandle | None, metric: Metric) -> SearchHandle:
         """Without a corpus, among its own rows."""
@@ -92,6 +123,12 @@ class MatrixHandle:
 
     def col_ids(self) -> Sequence[Any]:
         needs_classic("col_ids")
+
+    def holds_floats(self) -> bool:
+        needs_classic("dtype")
+
+    def item(self) -> float:
+        needs_classic("item")
 
     def norm(self) -> float:
         needs_classic("norm")
@@ -132,9 +169,6 @@ class MatrixHandle:
 
     def unpersist(self) -> None:
         needs_classic("unpersist")
-
-    def close(self) -> None:
-        """Frees what the handle holds, if anything. It may be called again."""
 
 
 class SearchHandle:

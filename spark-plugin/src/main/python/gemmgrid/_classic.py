@@ -1,4 +1,4 @@
-"""The back end for classic Spark: each handle holds the Java object of the same name."""
+"""The back end for classic Spark: each handle calls the Java object of the same name."""
 
 from __future__ import annotations
 
@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from pyspark.sql import DataFrame, SparkSession
 
-from gemmgrid import _arrays
 from gemmgrid._arguments import instance
+from gemmgrid._arrays import receive, send
 from gemmgrid._backend import Backend, Floats, MatrixHandle, SearchHandle
-from gemmgrid._cleanup import when_unreachable
-from gemmgrid._enums import Direction, Metric
-from gemmgrid._errors import GemmGridError
+from gemmgrid._enums import Metric
 from gemmgrid._jvm import Java, Jvm
 from gemmgrid._labels import Labels, require_kept
 from gemmgrid._report import ProductReport
+from gemmgrid._values import Step, Value
 
 if TYPE_CHECKING:
     from pandas import Index
@@ -25,9 +24,24 @@ if TYPE_CHECKING:
 
 class ClassicBackend(Backend):
     def __init__(self, session: SparkSession) -> None:
-        super().__init__(session)
         self.jvm = Jvm(session)
-        self._type = self.jvm.type("dev.gemmgrid.GridMatrix")
+        super().__init__(session, self.jvm.values.drop)
+
+    def new_matrix(self, step: Step | None = None) -> MatrixHandle:
+        return _Matrix(self, step)
+
+    def send_steps(self, steps: str) -> None:
+        self.jvm.call(lambda: self.jvm.values.apply(self.session._jsparkSession, steps))
+
+    def keep(self, java: Java) -> MatrixHandle:
+        matrix = self.new_matrix()
+        self.jvm.values.keep(matrix.name, java)
+        return matrix
+
+    def keep_ids(self, ids: DataFrame, is_list: bool) -> Value:
+        kept = Value(self.drop)
+        self.jvm.run(lambda: self.jvm.values.keepIds(kept.name, ids._jdf, is_list))
+        return kept
 
     def from_rows(self, data: DataFrame, id_column: str | None, values: list[str]) -> MatrixHandle:
         ids = [] if id_column is None else [id_column]
@@ -39,28 +53,22 @@ class ClassicBackend(Backend):
     def from_array(self, cells: Floats, labels: Labels | None) -> MatrixHandle:
         def fill() -> Java:
             if labels is None:
-                return self.jvm.bridge.finishImport(_arrays.send(self.jvm, cells))
+                return self.jvm.bridge.finishImport(send(self.jvm, cells))
             ids = [None if index is None else self._id_column(index)._jdf for index in labels]
-            return self.jvm.bridge.finishFrame(_arrays.send(self.jvm, cells), *ids)
+            return self.jvm.bridge.finishFrame(send(self.jvm, cells), *ids)
 
-        return _Matrix(self, self.jvm.call(fill))
+        return self.keep(self.jvm.call(fill))
 
     def from_mllib(self, kind: str, matrix: object) -> MatrixHandle:
         wrapper = instance("matrix", matrix, _mllib_class(kind))._java_matrix_wrapper
         return self._make(f"from{kind}", wrapper._java_model)
 
-    def random(self, num_rows: int, num_cols: int, seed: int) -> MatrixHandle:
-        return self._make("random", self.session._jsparkSession, num_rows, num_cols, seed)
-
     def read(self, path: str) -> MatrixHandle:
         return self._make("read", self.session._jsparkSession, path)
 
     def persist(self, matrices: Sequence[MatrixHandle]) -> None:
-        first, *rest = (cast(_Matrix, matrix).java for matrix in matrices)
-        more = cast(Java, self.session.sparkContext._gateway).new_array(self._type, len(rest))
-        for index, java in enumerate(rest):
-            more[index] = java
-        self.jvm.run(lambda: self._type.persistAll(first, more))
+        names = ",".join(self.names(matrices))
+        self.jvm.run(lambda: self.jvm.values.persist(names))
 
     def examine(self, options: list[tuple[str, str]]) -> tuple[list[str], list[str], str]:
         doctor = self.jvm.type("dev.gemmgrid.Doctor")
@@ -68,7 +76,8 @@ class ClassicBackend(Backend):
         return list(found.problems().toArray()), list(found.warnings().toArray()), found.toString()
 
     def _make(self, method: str, *arguments: object) -> MatrixHandle:
-        return _Matrix(self, self.jvm.call(lambda: getattr(self._type, method)(*arguments)))
+        matrices = self.jvm.type("dev.gemmgrid.GridMatrix")
+        return self.keep(self.jvm.call(lambda: getattr(matrices, method)(*arguments)))
 
     def _id_column(self, index: Index) -> DataFrame:
         # Spark infers no type for pandas's subclasses of datetime and timedelta.
@@ -79,10 +88,7 @@ class ClassicBackend(Backend):
                 ids = index.to_pytimedelta()
             case _:
                 ids = index.tolist()
-        try:
-            column = self.session.createDataFrame([(label,) for label in ids], ["id"])
-        except (TypeError, ValueError) as error:
-            raise GemmGridError(f"The frame's labels cannot be ids: {error}") from None
+        column = self.id_column(ids)
         require_kept(index, column)
         return column
 
@@ -90,25 +96,21 @@ class ClassicBackend(Backend):
 class _Matrix(MatrixHandle):
     backend: ClassicBackend
 
-    def __init__(self, backend: ClassicBackend, java: Java) -> None:
-        super().__init__(backend)
-        self.java = java
-        self._jvm = backend.jvm
-        # The JVM's collector may not come by for half an hour, while the GPUs hold the matrix.
-        when_unreachable(self, functools.partial(_close, backend.jvm, java))
+    @property
+    def _jvm(self) -> Jvm:
+        return self.backend.jvm
 
-    def derive(self, method: str, *arguments: object) -> MatrixHandle:
-        first, *rest = method.split("_")
-        name = first + "".join(word.title() for word in rest)
-        return self._wrap(
-            self._jvm.call(lambda: getattr(self.java, name)(*map(self._to_java, arguments)))
-        )
+    @functools.cached_property
+    def java(self) -> Java:
+        name = self.sent().name
+        return self._jvm.call(lambda: self._jvm.values.matrix(name))
 
     def search(self, corpus: MatrixHandle | None, metric: Metric) -> SearchHandle:
         def start() -> Java:
+            measure = self._jvm.type("dev.gemmgrid.Metric").valueOf(metric.name)
             if corpus is None:
-                return self.java.searchSelf(self._to_java(metric))
-            return self.java.search(self._to_java(corpus), self._to_java(metric))
+                return self.java.searchSelf(measure)
+            return self.java.search(cast(_Matrix, corpus).java, measure)
 
         return _Search(self._jvm, self._jvm.call(start))
 
@@ -121,17 +123,26 @@ class _Matrix(MatrixHandle):
     def col_ids(self) -> Sequence[Any]:
         return self._ids(axis=1)
 
+    def holds_floats(self) -> bool:
+        name = self.sent().name
+        return bool(self._jvm.run(lambda: self._jvm.values.holdsFloats(name)))
+
+    def item(self) -> float:
+        return float(self._jvm.run(self.java.item))
+
     def norm(self) -> float:
         return float(self._jvm.run(self.java.norm))
 
     def pca(self, k: int) -> tuple[MatrixHandle, MatrixHandle, MatrixHandle, Floats, Floats]:
         pca = self._jvm.run(lambda: self.java.pca(k))
-        components, scores, mean = map(self._wrap, (pca.components(), pca.scores(), pca.mean()))
+        matrices = pca.components(), pca.scores(), pca.mean()
+        components, scores, mean = map(self.backend.keep, matrices)
         return components, scores, mean, _vector(pca.variances()), _vector(pca.varianceRatios())
 
     def svd(self, k: int) -> tuple[MatrixHandle, Floats, MatrixHandle]:
         svd = self._jvm.run(lambda: self.java.svd(k))
-        return self._wrap(svd.u()), _vector(svd.singularValues()), self._wrap(svd.v())
+        u, v = map(self.backend.keep, (svd.u(), svd.v()))
+        return u, _vector(svd.singularValues()), v
 
     def explain(self) -> str:
         return str(self._jvm.run(self.java.explainString))
@@ -146,15 +157,15 @@ class _Matrix(MatrixHandle):
         return DataFrame(self._jvm.run(self.java.toEntries), self.backend.session)
 
     def to_numpy(self, max_rows: int | None, max_cols: int | None) -> Floats:
-        def receive() -> Floats:
+        def fetch() -> Floats:
             rows, cols = self._shape()
             corner = (
                 rows if max_rows is None else min(rows, max_rows),
                 cols if max_cols is None else min(cols, max_cols),
             )
-            return _arrays.receive(self._jvm, self.java, corner)
+            return receive(self._jvm, self.java, corner)
 
-        return self._jvm.run(receive)
+        return self._jvm.run(fetch)
 
     def to_mllib(self, kind: str, *block_shape: int) -> object:
         java = self._jvm.run(lambda: getattr(self.java, f"to{kind}")(*block_shape))
@@ -168,9 +179,6 @@ class _Matrix(MatrixHandle):
     def unpersist(self) -> None:
         self._jvm.call(lambda: self.java.unpersist())
 
-    def close(self) -> None:
-        _close(self._jvm, self.java)
-
     def _shape(self) -> tuple[int, int]:
         return self.java.numRows(), self.java.numCols()
 
@@ -182,14 +190,6 @@ class _Matrix(MatrixHandle):
             return [row[0] for row in DataFrame(ids, self.backend.session).collect()]
 
         return self._jvm.run(collect)
-
-    def _wrap(self, java: Java) -> MatrixHandle:
-        return _Matrix(self.backend, java)
-
-    def _to_java(self, argument: object) -> Java:
-        if isinstance(argument, Direction | Metric):
-            return self._jvm.type(f"dev.gemmgrid.{type(argument).__name__}").valueOf(argument.name)
-        return argument.java if isinstance(argument, _Matrix) else argument
 
 
 class _Search(SearchHandle):
@@ -227,8 +227,3 @@ def _mllib_class(kind: str) -> type[Any]:
     from pyspark.mllib.linalg import distributed
 
     return cast("type[Any]", getattr(distributed, kind))
-
-
-def _close(jvm: Jvm, java: Java) -> None:
-    if jvm.is_running:
-        java.close()

@@ -1,15 +1,13 @@
-"""The back end for Spark Connect: each handle names a view that holds a matrix on the server.
+"""The back end for Spark Connect: each handle names a matrix that the server holds.
 
-An operation is a call of a table function on such views. The server keeps the lazy matrix that the
-call describes, so sources are packed and results computed once, as on classic Spark.
+So sources are packed and results computed once, as on classic Spark.
 """
 
 from __future__ import annotations
 
 import dataclasses
-import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
@@ -17,11 +15,12 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from gemmgrid._backend import Backend, Floats, MatrixHandle, SearchHandle, needs_classic
-from gemmgrid._enums import Direction, Metric
+from gemmgrid._enums import Metric
 from gemmgrid._errors import GemmGridError
 from gemmgrid._labels import Labels, require_kept
 from gemmgrid._local import zeros
 from gemmgrid._queries import (
+    Dropping,
     Sql,
     View,
     action,
@@ -34,12 +33,13 @@ from gemmgrid._queries import (
     translated,
 )
 from gemmgrid._report import ProductReport
+from gemmgrid._values import Step, Value
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row, SparkSession
 
-# The functions would take these as their own, where classic Spark knows no such options.
-_KEYS_OF_FUNCTIONS = {"action", "k", "metric", "operation", "output", "path", "views", "within"}
+# The function of a search would take these as its own, where classic Spark knows no such options.
+_KEYS_OF_SEARCH = {"k", "metric", "output", "within"}
 
 # What a frame's axes are, as the server reads it from the metadata of columns.
 _INDICES: dict[str, object] = {"gemmgrid.kind": "INDICES"}
@@ -47,6 +47,20 @@ _LABELS: dict[str, object] = {"gemmgrid.kind": "NAMES", "gemmgrid.in-row-order":
 
 
 class ConnectBackend(Backend):
+    def __init__(self, session: SparkSession) -> None:
+        super().__init__(session, Dropping(session, "drop"))
+
+    def new_matrix(self, step: Step | None = None) -> MatrixHandle:
+        return _Matrix(self, step)
+
+    def send_steps(self, steps: str) -> None:
+        run(self.session, action("apply", [], steps=steps))
+
+    def keep_ids(self, ids: DataFrame, is_list: bool) -> Value:
+        view, kept = View.of(ids), Value(self.drop)
+        self.do("keep-ids", [kept], view.table, list=is_list)
+        return kept
+
     def from_rows(self, data: DataFrame, id_column: str | None, values: list[str]) -> MatrixHandle:
         ids = [] if id_column is None else [[id_column]]
         return self._from_table(data, *ids, values)
@@ -81,80 +95,55 @@ class ConnectBackend(Backend):
             if cols is None:
                 data = data.withMetadata("values", _INDICES)
         matrix = self.from_rows(data, id_column, values)
-        return matrix if height else matrix.derive("with_shape", height, width)
-
-    def random(self, num_rows: int, num_cols: int, seed: int) -> MatrixHandle:
-        return _Matrix(self, self.new_view("random", rows=num_rows, cols=num_cols, seed=seed))
+        return matrix if height else self.apply("with-shape", [matrix], {"shape": f"0x{width}"})
 
     def read(self, path: str) -> MatrixHandle:
-        return _File(self, {"path": path})
+        matrix = self.new_matrix()
+        self.do("read", [matrix], path=path)
+        return matrix
 
     def persist(self, matrices: Sequence[MatrixHandle]) -> None:
-        run(self.session, action("persist", [self.view_of(matrix).name for matrix in matrices]))
+        self.do("persist", matrices)
 
     def examine(self, options: list[tuple[str, str]]) -> tuple[list[str], list[str], str]:
         (found,) = run(self.session, action("doctor", [], **dict(options)))
         return found.problems, found.warnings, found.text
 
-    def new_view(self, name: str, /, *tables: Sql, **options: object) -> View:
-        """The view that an action makes."""
+    def query(self, name: str, values: Sequence[Value], /, *tables: Sql, **options: object) -> Sql:
+        """An action, on values that it uses or makes."""
+        return action(name, self.names(values), *tables, **options)
+
+    def do(
+        self, name: str, values: Sequence[Value], /, *tables: Sql, **options: object
+    ) -> list[Row]:
+        return run(self.session, self.query(name, values, *tables, **options))
+
+    def store(self, name: str, values: Sequence[Value], /, *tables: Sql) -> DataFrame:
+        """Runs an action that makes a view, for any number of queries of its result."""
         view = View(self.session)
-        run(self.session, action(name, [view.name], *tables, **options))
-        return view
-
-    def keep(self, query: Sql) -> MatrixHandle:
-        return _Matrix(self, self.new_view("keep", table(query)))
-
-    def store(self, query: Sql) -> DataFrame:
-        """Runs a call now, for any number of actions on its result."""
-        view = self.new_view("store", table(query))
+        run(self.session, action(name, [*self.names(values), view.name], *tables))
         result = self.session.table(view.name)
         # DataFrames that are made from it refer to its plan, not to it.
         cast(Any, result)._plan._gemmgrid_view = view
         return result
 
-    def view_of(self, matrix: object) -> View:
-        handle = cast(_Handle, matrix)
-        self.require_same(handle.backend.session)
-        return handle.view
-
     def require_same(self, session: SparkSession) -> None:
+        super().require_same(session)
         if session is not self.session:
             raise GemmGridError("On Spark Connect, the operands must belong to one session.")
 
     def _from_table(self, data: DataFrame, *columns: list[str]) -> MatrixHandle:
-        view = View.of(data)
-        return self.keep(call("apply", view.table, *map(names, columns)))
+        view, matrix = View.of(data), self.new_matrix()
+        self.do("keep", [matrix], table(call("apply", view.table, *map(names, columns))))
+        return matrix
 
 
-class _Handle(MatrixHandle):
-    """Closing it takes no call: the view goes when no matrix or search refers to it."""
-
+class _Matrix(MatrixHandle):
     backend: ConnectBackend
-    view: View
-
-    def derive(self, method: str, *arguments: object) -> MatrixHandle:
-        function, options = "apply", {"operation": method.replace("_", "-")}
-        match method, arguments:
-            case "multiply", _:
-                function, options = method, {}
-            case "gram" | "covariance" | "correlation", _:
-                function, options = "gram", {"statistic": method}
-            case "option", (str(key), str(value)):
-                options = _with_option({}, key, value)
-            case "with_shape", (rows, cols):
-                options["shape"] = f"{rows}x{cols}"
-            case "scale", (float(factor),):
-                options["factor"] = _number(factor)
-            case _, (Direction() as direction,):
-                options["direction"] = direction.value.replace("_", "-")
-        operands = [each for each in (self, *arguments) if isinstance(each, MatrixHandle)]
-        tables = [self.backend.view_of(operand).table for operand in operands]
-        return self.backend.keep(call(function, *tables, settings(options)))
 
     def search(self, corpus: MatrixHandle | None, metric: Metric) -> SearchHandle:
-        views = [self.view] if corpus is None else [self.view, self.backend.view_of(corpus)]
-        return _Search(self.backend, views, {"metric": metric.value})
+        matrices: list[MatrixHandle] = [self] if corpus is None else [self, corpus]
+        return _Search(self.backend, matrices, {"metric": metric.value})
 
     def shape(self) -> tuple[int, int]:
         rows, cols = self._ask("shape")[0]
@@ -166,11 +155,17 @@ class _Handle(MatrixHandle):
     def col_ids(self) -> Sequence[Any]:
         return [row.id for row in self._ask("column-ids")]
 
+    def holds_floats(self) -> bool:
+        return bool(self.backend.do("holds-floats", [self])[0].number)
+
+    def item(self) -> float:
+        return float(self.backend.do("item", [self])[0].number)
+
     def norm(self) -> float:
         return float(self._ask("norm")[0].norm)
 
     def pca(self, k: int) -> tuple[MatrixHandle, MatrixHandle, MatrixHandle, Floats, Floats]:
-        (scores, components, mean), found = self._decompose("pca", k, matrices=3)
+        (components, scores, mean), found = self._decompose("pca", k, matrices=3)
         return components, scores, mean, np.array(found["values"]), np.array(found["ratios"])
 
     def svd(self, k: int) -> tuple[MatrixHandle, Floats, MatrixHandle]:
@@ -184,10 +179,10 @@ class _Handle(MatrixHandle):
         return _Report(self._ask("report")[0])
 
     def to_rows(self) -> DataFrame:
-        return self.backend.store(self._output("rows"))
+        return self.backend.store("rows", [self])
 
     def to_entries(self) -> DataFrame:
-        return self.backend.store(self._output("entries"))
+        return self.backend.store("entries", [self])
 
     def to_numpy(self, max_rows: int | None, max_cols: int | None) -> Floats:
         rows, cols = (
@@ -196,7 +191,7 @@ class _Handle(MatrixHandle):
         )
 
         def receive() -> Floats:
-            query = action("cells", [self.view.name], rows=rows, cols=cols)
+            query = self.backend.query("cells", [self], rows=rows, cols=cols)
             result, filled = None, 0
             for block in data_frame(self.backend.session, query).toLocalIterator():
                 cells = np.frombuffer(block.cells, "<f4" if block.is_float else "<f8")
@@ -211,50 +206,23 @@ class _Handle(MatrixHandle):
         return translated(receive)
 
     def write(self, path: str, overwrite: bool) -> None:
-        run(self.backend.session, action("write", [self.view.name], path=path, overwrite=overwrite))
+        self.backend.do("write", [self], path=path, overwrite=overwrite)
 
     def unpersist(self) -> None:
-        run(self.backend.session, action("unpersist", [self.view.name]))
-
-    def _output(self, form: str) -> Sql:
-        return call("apply", self.view.table, settings({"output": form}))
+        self.backend.do("unpersist", [self])
 
     def _ask(self, form: str) -> list[Row]:
-        return run(self.backend.session, self._output(form))
+        return self.backend.do("output", [self], output=form)
 
-    def _decompose(self, name: str, k: int, matrices: int) -> tuple[list[_Matrix], Row]:
-        views = [View(self.backend.session) for _ in range(matrices)]
-        query = action(name, [view.name for view in (self.view, *views)], k=k)
-        return [_Matrix(self.backend, view) for view in views], run(self.backend.session, query)[0]
-
-
-class _Matrix(_Handle):
-    def __init__(self, backend: ConnectBackend, view: View) -> None:
-        super().__init__(backend)
-        self.view = view
-
-
-class _File(_Handle):
-    """A view needs the ids' types, which need the file. So that waits until its options are in."""
-
-    def __init__(self, backend: ConnectBackend, options: dict[str, str]) -> None:
-        super().__init__(backend)
-        self._options = options
-
-    @functools.cached_property
-    def view(self) -> View:  # type: ignore[override]
-        return self.backend.new_view("read", **self._options)
-
-    def derive(self, method: str, *arguments: object) -> MatrixHandle:
-        if method != "option":
-            return super().derive(method, *arguments)
-        return _File(self.backend, _with_option(self._options, *map(str, arguments)))
+    def _decompose(self, name: str, k: int, matrices: int) -> tuple[list[MatrixHandle], Row]:
+        results = [self.backend.new_matrix() for _ in range(matrices)]
+        return results, self.backend.do(name, [self, *results], k=k)[0]
 
 
 @dataclasses.dataclass(frozen=True)
 class _Search(SearchHandle):
     backend: ConnectBackend
-    matrices: list[View]
+    matrices: list[MatrixHandle]
     options: dict[str, str]
     excluded: tuple[View, ...] = ()
     excluded_types: str | None = None
@@ -277,21 +245,24 @@ class _Search(SearchHandle):
         return dataclasses.replace(self, options=self.options | {"within": _number(threshold)})
 
     def option(self, key: str, value: str) -> SearchHandle:
-        return dataclasses.replace(self, options=_with_option(self.options, key, value))
+        if key in _KEYS_OF_SEARCH:
+            raise GemmGridError(f'There is no option "{key}".')
+        return dataclasses.replace(self, options=self.options | {key: value})
 
     def top_k(self, k: int) -> DataFrame:
-        return self.backend.store(self._call(k=k))
+        return self.backend.store("store", [], table(self._call(k=k)))
 
     def pairs(self) -> DataFrame:
         if "within" not in self.options:
             raise GemmGridError("pairs() needs a threshold: call within(...) first.")
-        return self.backend.store(self._call())
+        return self.backend.store("store", [], table(self._call()))
 
     def report(self, k: int) -> ProductReport:
         return _Report(run(self.backend.session, self._call(k=k, output="report"))[0])
 
     def _call(self, **more: object) -> Sql:
-        arguments = [*(view.table for view in self.matrices), settings(self.options | more)]
+        arguments = [table(self.backend.query("output", [matrix])) for matrix in self.matrices]
+        arguments.append(settings(self.options | more))
         if self.excluded:
             pairs = (f"SELECT query_id, match_id FROM {view.name}" for view in self.excluded)
             arguments.append(Sql(f"excluding => TABLE({' UNION ALL '.join(pairs)})"))
@@ -332,12 +303,6 @@ class _Columns:
         if column not in self._values:
             needs_classic(f"A report's {column}")
         return lambda: self._values[column]
-
-
-def _with_option(options: Mapping[str, str], key: str, value: str) -> dict[str, str]:
-    if key in _KEYS_OF_FUNCTIONS:
-        raise GemmGridError(f'There is no option "{key}".')
-    return {**options, key: value}
 
 
 def _number(value: float) -> str:

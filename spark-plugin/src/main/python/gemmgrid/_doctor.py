@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gemmgrid import _arguments
 from gemmgrid._arguments import OptionValue
+from gemmgrid._arguments import options as spelled
 from gemmgrid._sessions import backend_for
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def doctor(session: SparkSession | None = None, **options: OptionValue) -> Docto
 
     The options are `backend`, `ranks`, `memory_limit`, `nccl_sms` and `timeout`.
     """
-    return DoctorReport(*backend_for(session).examine(_arguments.options(None, None, options)))
+    return DoctorReport(*backend_for(session).examine(spelled(None, None, options)))
 
 
 class DoctorReport:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 import uuid
 from collections.abc import Callable
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Java: TypeAlias = Any
 T = TypeVar("T")
 
-PROTOCOL = 2
+PROTOCOL = 3
 """What `PythonBridge.protocol` must return."""
 
 _CANCEL_EVERY_SECONDS = 0.02
@@ -42,9 +43,8 @@ class Jvm:
     def __init__(self, session: SparkSession) -> None:
         self.session = session
         self._require_running()
-        self.bridge = self.type("dev.gemmgrid.PythonBridge")
-        if not isinstance(self.bridge, JavaClass):
-            raise GemmGridError(_MISSING_JAR)
+        self._gateway: Java = session.sparkContext._gateway
+        self.bridge = _bridge(self._gateway)
         if self.call(lambda: self.bridge.protocol()) != PROTOCOL:
             raise GemmGridError(
                 "The package gemmgrid and the jar are from different releases. Install the wheel "
@@ -53,6 +53,11 @@ class Jvm:
 
     def type(self, name: str) -> Java:
         return getattr(self.session._jvm, name)
+
+    @property
+    def values(self) -> Java:
+        """The `ClientValues` of this process, which all its sessions share."""
+        return _values(self._gateway)
 
     @property
     def is_running(self) -> bool:
@@ -77,17 +82,13 @@ class Jvm:
         another thread makes the calls, with this one's job group, pool and tags, and one more tag.
         """
         self._require_running()
-        context = self.session._jsc.sc()
-        properties = context.getLocalProperties().clone()
+        session = self.session._jsparkSession
+        properties = self.bridge.properties(session)
         tag = f"gemmgrid-{uuid.uuid4().hex}"
         outcome: Future[T] = Future()
 
         def tagged() -> T:
-            self.type("org.apache.spark.sql.SparkSession").setActiveSession(
-                self.session._jsparkSession
-            )
-            context.setLocalProperties(properties)
-            context.addJobTag(tag)
+            self.bridge.enter(session, properties, tag)
             return work()
 
         def attempt() -> None:
@@ -102,7 +103,7 @@ class Jvm:
             error = outcome.exception()
         except BaseException:
             if not outcome.cancel():
-                _cancel_jobs(context, tag, outcome)
+                _cancel_jobs(session.sparkContext(), tag, outcome)
             raise
         if error is None:
             return outcome.result()
@@ -120,6 +121,31 @@ class Jvm:
             # Spark's messages go on with an executor's stack trace.
             message = failure.toString().partition("\n\tat ")[0]
         return GemmGridError(message, helper.getStackTrace(failure))
+
+
+class _Statics:
+    """A class's static methods. Py4J would ask the JVM for each of them at every call."""
+
+    def __init__(self, java_class: JavaClass) -> None:
+        self._class = java_class
+
+    def __getattr__(self, name: str) -> Java:
+        method = getattr(self._class, name)
+        setattr(self, name, method)
+        return method
+
+
+@functools.cache
+def _bridge(gateway: Java) -> _Statics:
+    found = getattr(gateway.jvm, "dev.gemmgrid.PythonBridge")
+    if not isinstance(found, JavaClass):
+        raise GemmGridError(_MISSING_JAR)
+    return _Statics(found)
+
+
+@functools.cache
+def _values(gateway: Java) -> Java:
+    return getattr(gateway.jvm, "dev.gemmgrid.python.ClientValues")()
 
 
 def _cancel_jobs(context: Java, tag: str, outcome: Future[T]) -> None:

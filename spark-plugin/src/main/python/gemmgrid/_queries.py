@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PROTOCOL = 2
+PROTOCOL = 3
 """What `ClientCall.PROTOCOL` must be."""
 
 _MISSING_FUNCTIONS = """\
@@ -62,9 +61,9 @@ def settings(options: Mapping[str, object]) -> Sql:
     return _strings("map", (str(part) for pair in options.items() for part in pair))
 
 
-def action(name: str, views: Iterable[str], /, *tables: Sql, **options: object) -> Sql:
+def action(name: str, values: Iterable[str], /, *tables: Sql, **options: object) -> Sql:
     """A call of the function that only this package uses."""
-    ours = {"protocol": PROTOCOL, "action": name, "views": ",".join(views)}
+    ours = {"protocol": PROTOCOL, "action": name, "names": ",".join(values)}
     return call("python", *tables, settings(options | ours))
 
 
@@ -101,7 +100,7 @@ class View:
     def __init__(self, session: SparkSession) -> None:
         self.name = f"gemmgrid_{uuid.uuid4().hex}"
         self.table = Sql(f"TABLE({self.name})")
-        when_unreachable(self, functools.partial(_drop, session, self.name))
+        when_unreachable(self, Dropping(session, "drop-views"), self.name)
 
     @staticmethod
     def of(data: DataFrame) -> View:
@@ -111,9 +110,15 @@ class View:
         return view
 
 
-def _drop(session: SparkSession, view: str) -> None:
-    if not cast(Any, session).is_stopped:
-        run(session, action("drop", [view]))
+class Dropping(NamedTuple):
+    """Drops names by an action. Equal ones share a query."""
+
+    session: SparkSession
+    action: str
+
+    def __call__(self, names: str) -> None:
+        if not cast(Any, self.session).is_stopped:
+            run(self.session, action(self.action, [names]))
 
 
 def _strings(function: str, values: Iterable[str]) -> Sql:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from gemmgrid import _timeline
-from gemmgrid._timeline import Span
+from gemmgrid._timeline import Span, parse, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,12 +82,12 @@ class ProductReport:
 
         with scratch_file(self._jvm) as file:
             self.write_trace(f"file:{file.as_posix()}")
-            return _timeline.parse(file.read_text("utf-8"))
+            return parse(file.read_text("utf-8"))
 
     def plot_timeline(self, ax: Axes | None = None) -> Axes:
         """Draws the timeline with matplotlib, by default in a new figure: a row for each lane."""
         title = f"{self.algorithm()} in {self.precision()}, {self.hidden_share():.0%} hidden"
-        return _timeline.plot(self.timeline(), title, ax)
+        return plot(self.timeline(), title, ax)
 
     def __repr__(self) -> str:
         return str(self._java.toString())

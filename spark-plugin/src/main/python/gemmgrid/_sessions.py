@@ -37,9 +37,13 @@ def backend_for(session: SparkSession | None) -> Backend:
     return ClassicBackend(session)
 
 
-def data_frame(name: str, data: DataFrame) -> DataFrame:
+def is_data_frame(data: object) -> bool:
     # In PySpark 3.5, the DataFrames of classic Spark and of Connect have no common class.
-    if not hasattr(type(data), "sparkSession"):
+    return hasattr(type(data), "sparkSession")
+
+
+def data_frame(name: str, data: DataFrame) -> DataFrame:
+    if not is_data_frame(data):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
         raise TypeError(f"{name} must be a Spark DataFrame, not {kind}.")
     return data

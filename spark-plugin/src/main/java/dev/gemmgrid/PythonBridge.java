@@ -1,5 +1,6 @@
 package dev.gemmgrid;
 
+import java.util.Properties;
 import dev.gemmgrid.runtime.ArrayExport;
 import dev.gemmgrid.runtime.ArrayImport;
 import org.apache.spark.sql.Dataset;
@@ -16,7 +17,19 @@ final class PythonBridge {
 
   /** Goes up with any change that a wheel of another release would trip over. */
   public static int protocol() {
-    return 2;
+    return 3;
+  }
+
+  /** The calling thread's job group, pool and tags, for {@link #enter}. */
+  public static Object properties(SparkSession session) {
+    return session.sparkContext().getLocalProperties().clone();
+  }
+
+  /** Makes this thread work as the one whose properties these are, with one more tag. */
+  public static void enter(SparkSession session, Properties properties, String tag) {
+    SparkSession.setActiveSession(session);
+    session.sparkContext().setLocalProperties(properties);
+    session.sparkContext().addJobTag(tag);
   }
 
   /** An {@link ArrayImport}, to be filled and handed to {@link #finishImport}. */

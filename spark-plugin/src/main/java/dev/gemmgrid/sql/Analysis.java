@@ -1,5 +1,9 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.catalog.Catalog;
+import dev.gemmgrid.catalog.CallOptions;
+import dev.gemmgrid.catalog.Declaration;
+import dev.gemmgrid.catalog.MatrixType;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.Metric;
 import dev.gemmgrid.runtime.Setting;
@@ -12,47 +16,57 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Checks one call and makes its plan. It starts no job. */
 final class Analysis {
-  private static final String RESULT_TYPE = "result.type";
   private static final List<String> ONE = List.of("the matrix");
   private static final List<String> TWO = List.of("the left operand", "the right operand");
 
   private final SparkSession session;
   private final Arguments arguments;
   private final CallOptions options;
-  private final Inputs inputs;
+  private final CallInputs inputs;
 
   Analysis(SparkSession session, Arguments arguments) {
     this.session = session;
     this.arguments = arguments;
     this.options = new CallOptions(arguments.options());
-    this.inputs = new Inputs(session);
+    this.inputs = new CallInputs(session);
   }
 
   LogicalPlan multiply() {
-    List<Formula> both = matrices("It", TWO);
+    List<MatrixTerm> both = matrices(TWO);
     return planOf(
-        Operation.MULTIPLY,
+        Catalog.MULTIPLY,
         List.of(
             transposedIf("transpose.left", both.get(0)),
             transposedIf("transpose.right", both.get(1))));
   }
 
   LogicalPlan gram() {
-    Formula matrix = transposedIf("transpose", matrices("It", ONE).get(0));
+    MatrixTerm matrix = transposedIf("transpose", matrices(ONE).get(0));
     return planOf(
-        options.choice("statistic", Operation.OF_GRAM).orElse(Operation.GRAM), List.of(matrix));
+        options.choice("statistic", Catalog.OF_COLUMNS).orElse(Catalog.OF_COLUMNS.get(0)), List.of(matrix));
   }
 
   LogicalPlan apply() {
-    Operation operation = options.choice("operation", Operation.OF_APPLY).orElse(Operation.NONE);
-    String taker = "The operation " + CallOptions.word(operation);
-    return planOf(operation, matrices(taker, operation.operands() == 1 ? ONE : TWO));
+    Declaration operator = options.choice("operation", Catalog.ALL).orElse(Catalog.NONE);
+    int idsAt = operator.operands().indexOf(Declaration.Operand.IDS);
+    int count = arguments.operands().size();
+    List<MatrixTerm> operands = new ArrayList<>();
+    for (Arguments.Argument argument : arguments.operands()) {
+      int at = operands.size();
+      if (argument instanceof Arguments.Table table) {
+        String role = count > 2 ? "operand " + (at + 1) : (count == 1 ? ONE : TWO).get(at);
+        operands.add(at == idsAt ? inputs.ids(table) : inputs.matrix(table, role));
+      } else if (argument instanceof Arguments.Numeric number) {
+        operands.add(new MatrixTerm.Constant(number.value()));
+      }
+    }
+    return planOf(operator, operands);
   }
 
   LogicalPlan search() {
     boolean hasCorpus = arguments.tables().size() > 1;
-    List<Formula> matrices =
-        matrices("It", hasCorpus ? List.of("the queries", "the corpus") : List.of("the queries"));
+    List<MatrixTerm> matrices =
+        matrices(hasCorpus ? List.of("the queries", "the corpus") : List.of("the queries"));
     Metric metric = options.choice("metric", List.of(Metric.values())).orElse(Metric.COSINE);
     Integer k = options.take("k", "a whole number from 1", Analysis::positive).orElse(null);
     Double within = options.number("within").orElse(null);
@@ -75,24 +89,28 @@ final class Analysis {
             within,
             options.rest(),
             reports);
-    try (Matrices standIns = inputs.standIns()) {
+    try (CallMatrices standIns = inputs.standIns()) {
       call.check(standIns);
     }
     return FunctionPlan.of(call, inputs.plans());
   }
 
   LogicalPlan python() {
-    if (!ClientCall.text(options, "protocol").equals(ClientCall.PROTOCOL)) {
+    if (!options.text("protocol").equals(ClientCall.PROTOCOL)) {
       throw new GemmGridException(
           "The package gemmgrid and the server's jar are from different releases. Install the wheel of the jar's release.");
     }
     ClientCall.Action action =
         options.choice("action", List.of(ClientCall.Action.values())).orElseThrow();
-    List<String> views = List.of(ClientCall.text(options, "views").split(","));
-    Formula kept = action == ClientCall.Action.KEEP ? matrices("It", ONE).get(0) : null;
+    List<String> names = List.of(options.text("names").split(","));
+    if (action == ClientCall.Action.OUTPUT) {
+      var kept = new MatrixTerm.Kept(ClientSession.of(session).values().matrix(names.get(0)));
+      return FunctionPlan.of(new MatrixCall(kept, form()), List.of());
+    }
+    MatrixTerm table = action == ClientCall.Action.KEEP ? matrices(ONE).get(0) : null;
     return FunctionPlan.of(
-        new ClientCall(action, views, options.rest(), kept),
-        kept != null
+        new ClientCall(action, names, options.rest(), table),
+        table != null
             ? inputs.plans()
             : arguments.tables().stream().map(Arguments.Table::plan).toList());
   }
@@ -105,59 +123,50 @@ final class Analysis {
     return number;
   }
 
-  private List<Formula> matrices(String taker, List<String> roles) {
+  private List<MatrixTerm> matrices(List<String> roles) {
     List<Arguments.Table> tables = arguments.tables();
+    if (tables.size() != arguments.operands().size()) {
+      throw new GemmGridException("Only gemmgrid_apply takes a number as an operand.");
+    }
     if (tables.size() != roles.size()) {
       throw new GemmGridException(
-          "%s takes a TABLE(...) for %s, but has %d."
-              .formatted(taker, String.join(" and one for ", roles), tables.size()));
+          "It takes a TABLE(...) for %s, but has %d."
+              .formatted(String.join(" and one for ", roles), tables.size()));
     }
-    List<Formula> matrices = new ArrayList<>();
+    List<MatrixTerm> matrices = new ArrayList<>();
     for (int number = 0; number < tables.size(); number++) {
       matrices.add(inputs.matrix(tables.get(number), roles.get(number)));
     }
     return matrices;
   }
 
-  private Formula transposedIf(String key, Formula matrix) {
+  private MatrixTerm transposedIf(String key, MatrixTerm matrix) {
     return options.flag(key)
-        ? step(Operation.TRANSPOSE, List.of(matrix), List.of(), Map.of())
+        ? applied(Catalog.TRANSPOSE, List.of(matrix), Map.of())
         : matrix;
   }
 
-  private LogicalPlan planOf(Operation operation, List<Formula> operands) {
+  private LogicalPlan planOf(Declaration operator, List<MatrixTerm> operands) {
     if (arguments.excluded() != null) {
       throw new GemmGridException("Only a search takes excluding.");
     }
-    List<?> parameters = operation.takeParameters(options);
-    MatrixForm form =
-        options.choice("output", List.of(MatrixForm.values())).orElse(MatrixForm.ROWS);
+    operator.require(operands.stream().map(MatrixTerm::kind).toList());
+    MatrixForm form = form();
     Map<String, String> rest = options.rest();
-    Formula matrix =
-        operation == Operation.NONE && rest.isEmpty()
-            ? operands.get(0)
-            : step(operation, operands, parameters, rest);
-    try (Matrices standIns = inputs.standIns()) {
+    MatrixTerm matrix =
+        operator.equals(Catalog.NONE) && rest.isEmpty() ? operands.get(0) : applied(operator, operands, rest);
+    try (CallMatrices standIns = inputs.standIns()) {
       standIns.of(matrix);
     }
     return FunctionPlan.of(new MatrixCall(matrix, form), inputs.plans());
   }
 
-  private Formula step(
-      Operation operation, List<Formula> operands, List<?> parameters, Map<String, String> given) {
-    MatrixType type =
-        operation.type(operands.get(0).type(), operands.get(operands.size() - 1).type());
-    String unlessGiven =
-        operation.runsOnDevices()
-            ? session.conf().get(Setting.PREFIX + RESULT_TYPE, "auto")
-            : "auto";
-    String stored = given.getOrDefault(RESULT_TYPE, unlessGiven).trim();
-    if (!stored.equalsIgnoreCase("auto")) {
-      type = new MatrixType(type.rows(), type.cols(), !stored.equalsIgnoreCase("fp64"));
-    } else if (operation == Operation.NONE && given.containsKey(RESULT_TYPE)) {
-      // It takes back an earlier choice, and doubles hold whatever was there before that.
-      type = new MatrixType(type.rows(), type.cols(), /* isFloat= */ false);
-    }
-    return new Formula.Step(operation, operands, parameters, given, type);
+  private MatrixForm form() {
+    return options.choice("output", List.of(MatrixForm.values())).orElse(MatrixForm.ROWS);
+  }
+
+  private MatrixTerm applied(Declaration operator, List<MatrixTerm> operands, Map<String, String> given) {
+    List<MatrixType> types = operands.stream().map(MatrixTerm::type).toList();
+    return new MatrixTerm.Applied(operator, operands, given, operator.type(session, types, given));
   }
 }

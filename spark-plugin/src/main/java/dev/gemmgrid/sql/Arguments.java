@@ -1,5 +1,6 @@
 package dev.gemmgrid.sql;
 
+import org.apache.spark.sql.types.NumericType;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.compat.CatalystCompat;
 import java.util.ArrayList;
@@ -22,16 +23,25 @@ import org.apache.spark.sql.types.StringType;
 import org.jspecify.annotations.Nullable;
 
 /** The arguments of a call, which all functions take in one form. */
-record Arguments(List<Table> tables, Map<String, String> options, @Nullable LogicalPlan excluded) {
+record Arguments(List<Argument> operands, Map<String, String> options, @Nullable LogicalPlan excluded) {
+  /** A table or a number. */
+  sealed interface Argument {}
+
+  record Numeric(double value) implements Argument {}
+
   /**
    * A table, and the arguments that follow it.
    *
    * @param columns for each argument, the one name in a string or those in an array
    */
-  record Table(LogicalPlan plan, List<List<String>> columns) {}
+  record Table(LogicalPlan plan, List<List<String>> columns) implements Argument {}
+
+  List<Table> tables() {
+    return operands.stream().filter(Table.class::isInstance).map(Table.class::cast).toList();
+  }
 
   static Arguments of(List<Expression> arguments) {
-    List<Table> tables = new ArrayList<>();
+    List<Argument> operands = new ArrayList<>();
     Map<String, String> options = null;
     LogicalPlan excluded = null;
     for (int index = 0; index < arguments.size(); index++) {
@@ -48,13 +58,17 @@ record Arguments(List<Table> tables, Map<String, String> options, @Nullable Logi
         throw new GemmGridException(name + " follows the options, which must come last.");
       } else if (argument.dataType() instanceof MapType type) {
         options = options(argument, type, name);
-      } else if (tables.isEmpty() || argument instanceof FunctionTableSubqueryArgumentExpression) {
-        tables.add(new Table(plan(argument, name), new ArrayList<>()));
+      } else if (argument.dataType() instanceof NumericType) {
+        operands.add(new Numeric(Double.parseDouble(constant(argument, name).toString())));
+      } else if (!(argument instanceof FunctionTableSubqueryArgumentExpression)
+          && !operands.isEmpty()
+          && operands.get(operands.size() - 1) instanceof Table last) {
+        last.columns.add(names(argument, name));
       } else {
-        tables.get(tables.size() - 1).columns.add(names(argument, name));
+        operands.add(new Table(plan(argument, name), new ArrayList<>()));
       }
     }
-    return new Arguments(tables, options != null ? options : Map.of(), excluded);
+    return new Arguments(operands, options != null ? options : Map.of(), excluded);
   }
 
   private static LogicalPlan plan(Expression argument, String name) {
@@ -82,7 +96,7 @@ record Arguments(List<Table> tables, Map<String, String> options, @Nullable Logi
       return Arrays.stream(names).map(each -> present(each, name).toString()).toList();
     }
     throw new GemmGridException(
-        "%s has type %s, but must be a table, a column's name in quotes, an array of names or a map of options."
+        "%s has type %s, but must be a table, a number, a column's name in quotes, an array of names or a map of options."
             .formatted(name, argument.dataType().simpleString()));
   }
 

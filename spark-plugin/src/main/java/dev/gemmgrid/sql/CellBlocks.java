@@ -38,8 +38,7 @@ final class CellBlocks implements Iterator<Row> {
   }
 
   /** Of the top left corner, which lies within the matrix. */
-  static Dataset<Row> of(SparkSession session, Formula.Kept kept, long rows, long cols) {
-    GridMatrix matrix = kept.matrix();
+  static Dataset<Row> of(SparkSession session, GridMatrix matrix, boolean isFloat, long rows, long cols) {
     double blocks = (double) rows * cols / BLOCK_CELLS;
     JavaRDD<double[]> inOrder;
     if (blocks > 1 && rows == matrix.numRows() && cols == matrix.numCols()) {
@@ -50,7 +49,6 @@ final class CellBlocks implements Iterator<Row> {
           JavaSparkContext.fromSparkContext(session.sparkContext())
               .parallelize(List.of(corner), 1 + (int) blocks);
     }
-    boolean isFloat = kept.type().isFloat();
     return session.createDataFrame(
         inOrder.mapPartitions(part -> new CellBlocks(part, cols, isFloat)), SCHEMA);
   }

@@ -10,7 +10,9 @@ import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.Pca;
 import dev.gemmgrid.Svd;
 import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.sql.MatrixType.Axis;
+import dev.gemmgrid.Operators;
+import dev.gemmgrid.catalog.CallOptions;
+import dev.gemmgrid.python.ClientValues;
 import dev.gemmgrid.sql.plan.Computation;
 import java.util.List;
 import java.util.Map;
@@ -27,16 +29,16 @@ import org.jspecify.annotations.Nullable;
  * A call of {@code gemmgrid_python}: what the Python package needs on Spark Connect beyond the
  * other functions, above all matrices that last from one query to the next. None of it is API.
  *
- * @param views those that the action uses, and then those that it makes
- * @param formula what {@code KEEP} keeps
+ * @param names of the values or views that the action uses, and then of those that it makes
+ * @param table what {@code KEEP} keeps
  */
 record ClientCall(
-    Action action, List<String> views, Map<String, String> options, @Nullable Formula formula)
+    Action action, List<String> names, Map<String, String> options, @Nullable MatrixTerm table)
     implements Computation {
   /** Goes up with any change that a wheel of another release would trip over. */
-  static final String PROTOCOL = "2";
+  static final String PROTOCOL = "3";
 
-  private static final StructType NOTHING = new StructType().add("nothing", DoubleType);
+  private static final StructType NUMBER = new StructType().add("number", DoubleType);
   private static final StructType SPECTRUM =
       new StructType()
           .add("values", createArrayType(DoubleType, false), false)
@@ -48,12 +50,21 @@ record ClientCall(
           .add("text", StringType, false);
 
   enum Action {
-    /** Makes a view of a matrix, and starts no job. */
+    /** Keeps the matrix in a table, and starts no job. */
     KEEP,
+    KEEP_IDS,
+    READ,
+    /** Keeps the lazy results of some operators. */
+    APPLY,
+    /** A matrix in any form that the other functions give. It is planned as one of their calls. */
+    OUTPUT,
     /** Runs a call of another function, and makes a view of its stored result. */
     STORE,
-    RANDOM,
-    READ,
+    /** This and the next make a view of a matrix's stored result. */
+    ROWS,
+    ENTRIES,
+    HOLDS_FLOATS,
+    ITEM,
     PERSIST,
     UNPERSIST,
     PCA,
@@ -61,7 +72,8 @@ record ClientCall(
     CELLS,
     WRITE,
     DOCTOR,
-    DROP
+    DROP,
+    DROP_VIEWS
   }
 
   @Override
@@ -70,113 +82,86 @@ record ClientCall(
       case PCA, SVD -> SPECTRUM;
       case CELLS -> CellBlocks.SCHEMA;
       case DOCTOR -> FINDINGS;
-      default -> NOTHING;
+      default -> NUMBER;
     };
   }
 
   @Override
   public Dataset<Row> run(SparkSession session, List<Dataset<Row>> inputs) {
-    ClientSession client = ClientSession.of(session);
+    ClientValues values = ClientSession.of(session).values();
     var given = new CallOptions(options);
-    String view = views.get(0);
+    String name = names.get(0);
     switch (action) {
       case KEEP -> {
-        Formula kept = Objects.requireNonNull(formula);
-        try (var matrices = new Matrices(inputs)) {
-          client.keep(view, Matrices.anotherReference(matrices.of(kept)), kept.type());
+        try (var matrices = new CallMatrices(session, inputs)) {
+          GridMatrix matrix = matrices.of(Objects.requireNonNull(table));
+          values.keep(name, Operators.apply(session, "none", List.of(matrix), Map.of()));
         }
       }
+      case KEEP_IDS -> values.keepIds(name, inputs.get(0), given.flag("list"));
+      case READ -> values.keep(name, GridMatrix.read(session, given.text("path")));
+      case APPLY -> values.apply(session, given.text("steps"));
+      case OUTPUT -> throw new IllegalStateException("An output is planned as a matrix's call");
       case STORE -> {
         Dataset<Row> call = inputs.get(0);
         SparkCompat.dataFrame(session, call.queryExecution().toRdd(), call.schema())
-            .createOrReplaceTempView(view);
+            .createOrReplaceTempView(name);
       }
-      case RANDOM ->
-          client.keep(
-              view,
-              GridMatrix.random(
-                  session, whole(given, "rows"), whole(given, "cols"), whole(given, "seed")),
-              doubles(Axis.POSITIONS, Axis.POSITIONS));
-      case READ -> read(client, GridMatrix.read(session, text(given, "path")), given.rest());
-      case PERSIST ->
-          GridMatrix.persistAll(
-              client.get(view).matrix(),
-              views.stream()
-                  .skip(1)
-                  .map(more -> client.get(more).matrix())
-                  .toArray(GridMatrix[]::new));
-      case UNPERSIST -> client.get(view).matrix().unpersist();
+      case ROWS -> values.matrix(name).toRows().createOrReplaceTempView(names.get(1));
+      case ENTRIES -> values.matrix(name).toEntries().createOrReplaceTempView(names.get(1));
+      case HOLDS_FLOATS -> {
+        return ResultTables.oneRow(session, NUMBER, values.holdsFloats(name) ? 1.0 : 0.0);
+      }
+      case ITEM -> {
+        return ResultTables.oneRow(session, NUMBER, values.matrix(name).item());
+      }
+      case PERSIST -> values.persist(String.join(",", names));
+      case UNPERSIST -> values.matrix(name).unpersist();
       case PCA -> {
-        Pca pca = client.get(view).matrix().pca(Math.toIntExact(whole(given, "k")));
-        MatrixType type = keepFactors(client, pca.scores(), pca.components());
-        client.keep(views.get(3), pca.mean(), doubles(Axis.POSITIONS, type.cols()));
-        return Tables.oneRow(session, SPECTRUM, pca.variances(), pca.varianceRatios());
+        Pca pca = values.matrix(name).pca(Math.toIntExact(whole(given, "k")));
+        keepResults(values, pca.components(), pca.scores(), pca.mean());
+        return ResultTables.oneRow(session, SPECTRUM, pca.variances(), pca.varianceRatios());
       }
       case SVD -> {
-        Svd svd = client.get(view).matrix().svd(Math.toIntExact(whole(given, "k")));
-        keepFactors(client, svd.u(), svd.v());
-        return Tables.oneRow(session, SPECTRUM, svd.singularValues(), new double[0]);
+        Svd svd = values.matrix(name).svd(Math.toIntExact(whole(given, "k")));
+        keepResults(values, svd.u(), svd.v());
+        return ResultTables.oneRow(session, SPECTRUM, svd.singularValues(), new double[0]);
       }
       case CELLS -> {
-        return CellBlocks.of(session, client.get(view), whole(given, "rows"), whole(given, "cols"));
+        return CellBlocks.of(session, values.matrix(name), values.holdsFloats(name), whole(given, "rows"), whole(given, "cols"));
       }
       case WRITE -> {
         SaveMode mode = given.flag("overwrite") ? SaveMode.Overwrite : SaveMode.ErrorIfExists;
-        client.get(view).matrix().write(text(given, "path"), mode);
+        values.matrix(name).write(given.text("path"), mode);
       }
       case DOCTOR -> {
         Doctor.Report found = Doctor.examine(session, options);
-        return Tables.oneRow(
+        return ResultTables.oneRow(
             session,
             FINDINGS,
             found.problems().toArray(),
             found.warnings().toArray(),
             found.toString());
       }
-      case DROP -> client.drop(view);
+      case DROP -> names.forEach(values::drop);
+      case DROP_VIEWS -> names.forEach(session.catalog()::dropTempView);
     }
     // Without rows, it takes no job to return.
-    return session.createDataFrame(List.<Row>of(), NOTHING);
+    return session.createDataFrame(List.<Row>of(), NUMBER);
   }
 
   @Override
   public String describe() {
-    return CallOptions.word(action) + " " + (formula != null ? formula.describe() : views.get(0));
+    return CallOptions.word(action) + " " + (table != null ? table.describe() : names.get(0));
   }
 
-  private void read(ClientSession client, GridMatrix file, Map<String, String> readOptions) {
-    GridMatrix matrix = file;
-    for (Map.Entry<String, String> option : readOptions.entrySet()) {
-      matrix = matrix.option(option.getKey(), option.getValue());
+  private void keepResults(ClientValues values, GridMatrix... results) {
+    for (int number = 0; number < results.length; number++) {
+      values.keep(names.get(number + 1), results[number]);
     }
-    StructField[] entry = matrix.toEntries().schema().fields();
-    var type =
-        new MatrixType(
-            Axis.ids(entry[0].dataType()),
-            Axis.ids(entry[1].dataType()),
-            !entry[2].dataType().equals(DoubleType));
-    client.keep(views.get(0), matrix, type);
-  }
-
-  /** Keeps the factors that have the first view's row ids and its column ids; returns its type. */
-  private MatrixType keepFactors(ClientSession client, GridMatrix ofRows, GridMatrix ofCols) {
-    MatrixType type = client.get(views.get(0)).type();
-    client.keep(views.get(1), ofRows, doubles(type.rows(), Axis.POSITIONS));
-    client.keep(views.get(2), ofCols, doubles(type.cols(), Axis.POSITIONS));
-    return type;
-  }
-
-  private static MatrixType doubles(Axis down, Axis across) {
-    return new MatrixType(down, across, /* isFloat= */ false);
   }
 
   private static long whole(CallOptions given, String key) {
-    return Long.parseLong(text(given, key));
-  }
-
-  static String text(CallOptions given, String key) {
-    return given
-        .take(key, "text", text -> text)
-        .orElseThrow(() -> new GemmGridException("The option " + key + " is missing."));
+    return Long.parseLong(given.text(key));
   }
 }

@@ -1,5 +1,6 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.python.ClientValues;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.compat.CatalystCompat;
@@ -16,8 +17,7 @@ import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * The matrices that a Python client of Spark Connect holds on the server. Each is a temporary view,
- * which the functions take as the matrix itself.
+ * What a Python client of Spark Connect holds on the server, until it drops it or its session ends.
  */
 final class ClientSession extends SparkListener {
   // Connect's classes need not be on the class path, so it is known by these two names.
@@ -29,7 +29,7 @@ final class ClientSession extends SparkListener {
 
   private final SparkSession session;
   private final List<String> sessionAndUser;
-  private final Map<String, Formula.Kept> matrices = new ConcurrentHashMap<>();
+  private final ClientValues values = new ClientValues();
 
   private ClientSession(SparkSession session) {
     this.session = session;
@@ -56,29 +56,8 @@ final class ClientSession extends SparkListener {
         });
   }
 
-  /** Takes the matrix over. */
-  void keep(String view, GridMatrix matrix, MatrixType type) {
-    var kept = new Formula.Kept(matrix, type);
-    var plan = FunctionPlan.of(new MatrixCall(kept, MatrixForm.ROWS), List.of());
-    CatalystCompat.dataFrame(session, plan).createOrReplaceTempView(view);
-    matrices.put(view, kept);
-  }
-
-  Formula.Kept get(String view) {
-    Formula.Kept kept = matrices.get(view);
-    if (kept == null) {
-      throw new GemmGridException("This matrix has been closed.");
-    }
-    return kept;
-  }
-
-  /** Drops any view, and closes its matrix if it has one. */
-  void drop(String view) {
-    session.catalog().dropTempView(view);
-    Formula.Kept kept = matrices.remove(view);
-    if (kept != null) {
-      kept.matrix().close();
-    }
+  ClientValues values() {
+    return values;
   }
 
   @Override
@@ -88,7 +67,7 @@ final class ClientSession extends SparkListener {
         && sessionAndUser.equals(List.of(closed.productElement(0), closed.productElement(1)))) {
       OPEN.remove(session);
       session.sparkContext().removeSparkListener(this);
-      matrices.values().forEach(kept -> kept.matrix().close());
+      values.close();
       // A stored result keeps its session reachable, so the session must let go of it first.
       session.sessionState().catalog().clearTempTables();
     }

@@ -1,5 +1,6 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.catalog.CallOptions;
 import dev.gemmgrid.sql.plan.Computation;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
@@ -8,7 +9,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
 /** A call that makes a matrix, and gives it in some form. */
-record MatrixCall(Formula matrix, MatrixForm form) implements Computation {
+record MatrixCall(MatrixTerm matrix, MatrixForm form) implements Computation {
   /** Whether its rows are the cells, so that a call around it can take the matrix instead. */
   boolean isMatrix() {
     return form == MatrixForm.ROWS || form == MatrixForm.ENTRIES || form == MatrixForm.COLUMNS;
@@ -21,13 +22,13 @@ record MatrixCall(Formula matrix, MatrixForm form) implements Computation {
 
   @Override
   public StructType schema() {
-    return form.schema(matrix.type());
+    return form.schema(matrix);
   }
 
   @Override
   public Dataset<Row> run(SparkSession session, List<Dataset<Row>> inputs) {
-    try (var matrices = new Matrices(inputs)) {
-      return form.of(matrices.of(matrix), matrix.type(), session);
+    try (var matrices = new CallMatrices(session, inputs)) {
+      return form.of(matrices.of(matrix), matrix, session);
     }
   }
 

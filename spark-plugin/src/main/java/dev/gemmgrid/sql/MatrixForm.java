@@ -1,5 +1,6 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.catalog.MatrixType;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.types.DataTypes.DoubleType;
 import static org.apache.spark.sql.types.DataTypes.LongType;
@@ -30,40 +31,46 @@ enum MatrixForm {
   PLAN,
   REPORT;
 
-  StructType schema(MatrixType type) {
+  /** Only the forms that hold ids or cells ask for the matrix's type. */
+  StructType schema(MatrixTerm matrix) {
     var none = new StructType();
-    StructType id = none.add("id", type.rows().idType(), false);
     StructType position = none.add("position", LongType, false);
     return switch (this) {
-      case ROWS ->
-          id.add(
-              "values", createArrayType(type.valueType(), false), false, type.cols().asColumns());
-      case ENTRIES ->
-          none.add("row", type.rows().idType(), false)
-              .add("col", type.cols().idType(), false)
-              .add("value", type.valueType(), false);
-      case COLUMNS -> withNamedColumns(id, type);
+      case ROWS, ENTRIES, COLUMNS -> ofCells(matrix.type());
       case SHAPE -> none.add("num_rows", LongType, false).add("num_cols", LongType, false);
-      case ROW_IDS -> position.add("id", type.rows().idType(), false);
-      case COLUMN_IDS -> position.add("id", type.cols().idType(), false);
+      case ROW_IDS -> position.add("id", matrix.type().rows().type(), false);
+      case COLUMN_IDS -> position.add("id", matrix.type().cols().type(), false);
       case NORM -> none.add("norm", DoubleType, false);
       case PLAN -> none.add("plan", StringType, false);
-      case REPORT -> Tables.REPORT;
+      case REPORT -> ResultTables.REPORT;
     };
   }
 
-  Dataset<Row> of(GridMatrix matrix, MatrixType type, SparkSession session) {
-    StructType schema = schema(type);
+  private StructType ofCells(MatrixType type) {
+    if (this == ENTRIES) {
+      return new StructType()
+          .add("row", type.rows().type(), false)
+          .add("col", type.cols().type(), false)
+          .add("value", type.valueType(), false);
+    }
+    StructType id = new StructType().add("id", type.rows().type(), false);
+    return this == COLUMNS
+        ? withNamedColumns(id, type)
+        : id.add("values", createArrayType(type.valueType(), false), false, type.cols().asColumns());
+  }
+
+  Dataset<Row> of(GridMatrix matrix, MatrixTerm term, SparkSession session) {
+    StructType schema = schema(term);
     return switch (this) {
-      case ROWS -> Tables.conformed(matrix.toRows(), schema);
-      case ENTRIES -> Tables.conformed(matrix.toEntries(), schema);
-      case COLUMNS -> Tables.conformed(spread(matrix, type.cols().names()), schema);
-      case SHAPE -> Tables.oneRow(session, schema, matrix.numRows(), matrix.numCols());
+      case ROWS -> ResultTables.conformed(matrix.toRows(), schema);
+      case ENTRIES -> ResultTables.conformed(matrix.toEntries(), schema);
+      case COLUMNS -> ResultTables.conformed(spread(matrix, term.type().cols().names()), schema);
+      case SHAPE -> ResultTables.oneRow(session, schema, matrix.numRows(), matrix.numCols());
       case ROW_IDS -> numbered(session, matrix.rowIds(), schema);
       case COLUMN_IDS -> numbered(session, matrix.colIds(), schema);
-      case NORM -> Tables.oneRow(session, schema, matrix.norm());
-      case PLAN -> Tables.oneRow(session, schema, matrix.explainString());
-      case REPORT -> Tables.report(session, matrix.report());
+      case NORM -> ResultTables.oneRow(session, schema, matrix.norm());
+      case PLAN -> ResultTables.oneRow(session, schema, matrix.explainString());
+      case REPORT -> ResultTables.report(session, matrix.report());
     };
   }
 
@@ -96,7 +103,7 @@ enum MatrixForm {
             .mapToObj(
                 at ->
                     RowFactory.create(
-                        (long) at, Tables.conformed(ids.get(at), schema.fields()[1].dataType())))
+                        (long) at, ResultTables.conformed(ids.get(at), schema.fields()[1].dataType())))
             .toList();
     return session.createDataFrame(rows, schema);
   }

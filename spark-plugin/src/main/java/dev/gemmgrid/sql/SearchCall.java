@@ -1,5 +1,6 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.catalog.CallOptions;
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.Metric;
 import dev.gemmgrid.Search;
@@ -24,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * @param reports whether it gives what ran, in place of the matches
  */
 record SearchCall(
-    Formula queries,
-    @Nullable Formula corpus,
+    MatrixTerm queries,
+    @Nullable MatrixTerm corpus,
     @Nullable Integer excluded,
     Metric metric,
     @Nullable Integer k,
@@ -37,32 +38,32 @@ record SearchCall(
   @Override
   public StructType schema() {
     if (reports) {
-      return Tables.REPORT;
+      return ResultTables.REPORT;
     }
-    Formula searched = Objects.requireNonNullElse(corpus, queries);
+    MatrixTerm searched = Objects.requireNonNullElse(corpus, queries);
     StructType pairs =
         new StructType()
-            .add("query_id", queries.type().rows().idType(), false)
-            .add("match_id", searched.type().rows().idType(), false)
+            .add("query_id", queries.type().rows().type(), false)
+            .add("match_id", searched.type().rows().type(), false)
             .add("score", DataTypes.DoubleType, false);
     return k == null ? pairs : pairs.add("rank", DataTypes.IntegerType, false);
   }
 
   /** Throws for what the API refuses before it reads a row. */
-  void check(Matrices standIns) {
+  void check(CallMatrices standIns) {
     search(standIns);
   }
 
   @Override
   public Dataset<Row> run(SparkSession session, List<Dataset<Row>> inputs) {
-    try (var matrices = new Matrices(inputs)) {
+    try (var matrices = new CallMatrices(session, inputs)) {
       Search search = search(matrices);
       if (k == null) {
-        return Tables.conformed(search.pairs(), schema());
+        return ResultTables.conformed(search.pairs(), schema());
       }
       return reports
-          ? Tables.report(session, search.report(k))
-          : Tables.conformed(search.topK(k), schema());
+          ? ResultTables.report(session, search.report(k))
+          : ResultTables.conformed(search.topK(k), schema());
     }
   }
 
@@ -84,7 +85,7 @@ record SearchCall(
     return parts.toString();
   }
 
-  private Search search(Matrices matrices) {
+  private Search search(CallMatrices matrices) {
     GridMatrix asking = matrices.of(queries);
     Search search =
         corpus == null ? asking.searchSelf(metric) : asking.search(matrices.of(corpus), metric);

@@ -28,8 +28,8 @@ enum TableFunction {
       Options: metric, k, within, output, and those of a search."""),
   APPLY(
       """
-      (TABLE(matrix), columns[, TABLE(other), columns], options) - Any other operation on a matrix.
-      Options: operation, factor, direction, shape, output, and those of the operation."""),
+      (operand, ..., options) - Any operator. An operand is a number, or TABLE(matrix), columns.
+      Options: operation, output, and the parameters and options of the operation."""),
   PYTHON("(...) - Internal to the Python package on Spark Connect. It may change in any release.");
 
   private static final String COLUMNS =

@@ -1,4 +1,4 @@
-package dev.gemmgrid.sql;
+package dev.gemmgrid.catalog;
 
 import dev.gemmgrid.GemmGridException;
 import java.util.Arrays;
@@ -11,20 +11,20 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** A call's options. The function takes its own, and the rest are those of the operation. */
-final class CallOptions {
+public final class CallOptions {
   private final Map<String, String> left;
 
-  CallOptions(Map<String, String> given) {
+  public CallOptions(Map<String, String> given) {
     left = new TreeMap<>(given);
   }
 
   /** A constant as an option's value: {@code EACH_ROW} is {@code each-row}. */
-  static String word(Object choice) {
+  public static String word(Object choice) {
     return choice.toString().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
   /** The parser throws an {@code IllegalArgumentException} for what is not {@code expected}. */
-  <T> Optional<T> take(String key, String expected, Function<String, T> parser) {
+  public <T> Optional<T> take(String key, String expected, Function<String, T> parser) {
     String text = left.remove(key);
     try {
       return Optional.ofNullable(text).map(String::trim).map(parser);
@@ -34,40 +34,36 @@ final class CallOptions {
     }
   }
 
-  <T> Optional<T> choice(String key, List<T> choices) {
-    return take(
-        key,
-        choices.stream().map(CallOptions::word).collect(Collectors.joining(", ")),
-        text ->
-            choices.stream()
-                .filter(choice -> word(choice).equalsIgnoreCase(text))
-                .findFirst()
-                .orElseThrow(IllegalArgumentException::new));
+  public <T> Optional<T> choice(String key, List<T> choices) {
+    return take(key, words(choices), text -> chosen(choices, text));
   }
 
-  boolean flag(String key) {
+  public boolean flag(String key) {
     return choice(key, List.of(true, false)).orElse(false);
   }
 
-  Optional<Double> number(String key) {
+  public Optional<Double> number(String key) {
     return take(key, "a number", Double::valueOf);
   }
 
-  Optional<List<Long>> shape(String key) {
-    return take(
-        key,
-        "rows and columns such as 4x2",
-        text -> {
-          String[] sides = text.split("\\s*x\\s*", -1);
-          if (sides.length != 2) {
-            throw new IllegalArgumentException();
-          }
-          return Arrays.stream(sides).map(Long::valueOf).toList();
-        });
+  public String text(String key) {
+    return take(key, "text", text -> text)
+        .orElseThrow(() -> new GemmGridException("The option " + key + " is missing."));
   }
 
   /** Those not taken so far, by key. */
-  Map<String, String> rest() {
+  public Map<String, String> rest() {
     return new TreeMap<>(left);
+  }
+
+  static String words(List<?> choices) {
+    return choices.stream().map(CallOptions::word).collect(Collectors.joining(", "));
+  }
+
+  static <T> T chosen(List<T> choices, String text) {
+    return choices.stream()
+        .filter(choice -> word(choice).equalsIgnoreCase(text))
+        .findFirst()
+        .orElseThrow(IllegalArgumentException::new);
   }
 }

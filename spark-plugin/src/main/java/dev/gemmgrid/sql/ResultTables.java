@@ -23,7 +23,7 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Results, in the schemas that were promised during analysis. */
-final class Tables {
+final class ResultTables {
   static final StructType REPORT =
       new StructType()
           .add("algorithm", StringType, false)
@@ -38,7 +38,7 @@ final class Tables {
           .add("steps", createArrayType(StringType, false), false)
           .add("summary", StringType, false);
 
-  private Tables() {}
+  private ResultTables() {}
 
   static Dataset<Row> report(SparkSession session, ProductReport report) {
     return oneRow(

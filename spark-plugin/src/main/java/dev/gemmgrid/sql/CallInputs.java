@@ -1,5 +1,7 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.catalog.MatrixType;
+import dev.gemmgrid.catalog.MatrixType.IdType;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.compat.CatalystCompat;
 import dev.gemmgrid.runtime.pack.Columns;
@@ -24,12 +26,12 @@ import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.NumericType;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a call's tables into formulas, and numbers the distinct plans that they read. */
-final class Inputs {
+/** Turns a call's tables into terms, and numbers the distinct plans that they read. */
+final class CallInputs {
   private final SparkSession session;
   private final List<LogicalPlan> plans = new ArrayList<>();
 
-  Inputs(SparkSession session) {
+  CallInputs(SparkSession session) {
     this.session = session;
   }
 
@@ -38,12 +40,12 @@ final class Inputs {
   }
 
   /** Matrices of tables without rows, on which the API checks its arguments and starts no job. */
-  Matrices standIns() {
-    return new Matrices(plans.stream().map(this::standIn).toList());
+  CallMatrices standIns() {
+    return new CallMatrices(session, plans.stream().map(this::standIn).toList());
   }
 
   /** Errors call it by its role, such as "the corpus". */
-  Formula matrix(Arguments.Table table, String role) {
+  MatrixTerm matrix(Arguments.Table table, String role) {
     FunctionPlan nested = table.columns().isEmpty() ? wholeCall(table.plan()) : null;
     if (nested != null && nested.computation() instanceof MatrixCall call && call.isMatrix()) {
       return call.matrix().renumbered(nested.inputs().stream().map(this::number).toList());
@@ -53,6 +55,13 @@ final class Inputs {
     } catch (GemmGridException e) {
       throw new GemmGridException("In " + role + ": " + e.getMessage(), e);
     }
+  }
+
+  MatrixTerm ids(Arguments.Table table) {
+    if (!table.columns().isEmpty()) {
+      throw new GemmGridException("A table of ids takes no column's name. Select its one column.");
+    }
+    return new MatrixTerm.IdColumn(number(table.plan()));
   }
 
   /** The number of a table of a query's id and a match's id. */
@@ -66,13 +75,8 @@ final class Inputs {
     return number(plan);
   }
 
-  /** The call in {@code SELECT * FROM call}, or that in a view of a client's matrix. */
+  /** The call in {@code SELECT * FROM call}. */
   private static @Nullable FunctionPlan wholeCall(LogicalPlan plan) {
-    if (plan instanceof SubqueryAlias alias
-        && alias.child() instanceof View view
-        && view.child() instanceof FunctionPlan kept) {
-      return kept;
-    }
     return plan instanceof Project all
             && all.child() instanceof FunctionPlan call
             && CatalystCompat.projectList(all).equals(CatalystCompat.output(call))
@@ -95,7 +99,7 @@ final class Inputs {
         .toList();
   }
 
-  private Formula table(LogicalPlan plan, List<List<String>> arguments) {
+  private MatrixTerm table(LogicalPlan plan, List<List<String>> arguments) {
     List<List<String>> keys = arguments.subList(0, arguments.size() - 1);
     List<String> values = arguments.get(keys.size());
     if (keys.size() > 2) {
@@ -109,7 +113,7 @@ final class Inputs {
     }
     List<String> ids = keys.stream().map(names -> names.get(0)).toList();
     Dataset<Row> empty = standIn(plan);
-    Formula.Table.read(empty, ids, values).close();
+    MatrixTerm.Table.read(empty, ids, values).close();
 
     var columns = new Columns(empty);
     List<Columns.Found> foundIds = ids.stream().map(columns::find).toList();
@@ -123,7 +127,7 @@ final class Inputs {
             .map(found -> byName.get(found.name()))
             .distinct()
             .toList();
-    return new Formula.Table(
+    return new MatrixTerm.Table(
         number(CatalystCompat.project(used, plan)),
         namesOf(foundIds),
         namesOf(foundValues),
@@ -132,13 +136,13 @@ final class Inputs {
 
   private static MatrixType type(
       List<Columns.Found> ids, List<Columns.Found> values, Metadata ofValues) {
-    MatrixType.Axis rows =
-        ids.isEmpty() ? MatrixType.Axis.POSITIONS : MatrixType.Axis.ids(ids.get(0).type());
-    MatrixType.Axis cols = MatrixType.Axis.ofArrays(ofValues);
+    IdType rows =
+        ids.isEmpty() ? IdType.POSITIONS : IdType.ids(ids.get(0).type());
+    IdType cols = IdType.ofArrays(ofValues);
     if (ids.size() == 2) {
-      cols = MatrixType.Axis.ids(ids.get(1).type());
+      cols = IdType.ids(ids.get(1).type());
     } else if (values.get(0).type() instanceof NumericType) {
-      cols = MatrixType.Axis.named(namesOf(values));
+      cols = IdType.named(namesOf(values));
     }
     return new MatrixType(rows, cols, values.stream().allMatch(found -> isFloat(found.type())));
   }

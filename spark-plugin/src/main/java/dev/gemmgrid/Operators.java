@@ -1,0 +1,62 @@
+package dev.gemmgrid;
+
+import dev.gemmgrid.catalog.Catalog;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.runtime.Actions;
+import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.runtime.Frame;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** The methods of {@link GridMatrix} by name, for front ends such as SQL and Python. */
+public final class Operators {
+  private Operators() {}
+
+  /**
+   * A new, lazy matrix.
+   *
+   * @param name as in the manual's list of operators, such as {@code arg-max}
+   * @param operands matrices, numbers, and lists or DataFrames of ids
+   * @param parameters the operator's, and any options for it
+   */
+  public static GridMatrix apply(
+      SparkSession session, String name, List<?> operands, Map<String, String> parameters) {
+    Function<List<Expression>, Expression> formula =
+        expressions -> {
+          Iterator<Expression> next = expressions.iterator();
+          List<Object> values = new ArrayList<>();
+          for (Object operand : operands) {
+            if (operand instanceof Number number) {
+              values.add(number.doubleValue());
+            } else {
+              values.add(operand instanceof GridMatrix ? next.next() : operand);
+            }
+          }
+          return Catalog.named(name).build(session, values, parameters);
+        };
+    List<GridMatrix> matrices =
+        operands.stream().filter(GridMatrix.class::isInstance).map(GridMatrix.class::cast).toList();
+    return matrices.isEmpty()
+        ? new GridMatrix(formula.apply(List.of()))
+        : matrices.get(0).combine(formula, matrices.stream().skip(1).toArray(GridMatrix[]::new));
+  }
+
+  /**
+   * The types of a matrix's ids and cells, as {@code (row, col, value)}. It may read the sources,
+   * and never multiplies.
+   */
+  public static StructType types(GridMatrix matrix) {
+    Frame schema = matrix.use(Actions::schema);
+    boolean isDouble = schema.type() == ElementType.FP64;
+    return new StructType()
+        .add("row", schema.rows().labels().type(), false)
+        .add("col", schema.cols().labels().type(), false)
+        .add("value", isDouble ? DataTypes.DoubleType : DataTypes.FloatType, false);
+  }
+}
