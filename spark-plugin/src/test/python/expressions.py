@@ -202,7 +202,9 @@ class Generator:
             x,
             exact=finds or function in (np.sum, np.min, np.max),
             size=None if finds else lambda a: np.sum(bounded(a), keywords["axis"], keepdims=True),
-            axes=tuple(POSITIONS if keywords["axis"] in (at, None) else x.axes[at] for at in (0, 1)),
+            axes=tuple(
+                POSITIONS if keywords["axis"] in (at, None) else x.axes[at] for at in (0, 1)
+            ),
             dtype=np.float64 if finds else None,
         )
 
@@ -214,10 +216,8 @@ class Generator:
         if x.axes[0] != OTHERS:
             pairs += [(self.input((side, x.value.shape[0])), x)] * 2
         a, b = self.pick(pairs)
-        if np.isinf(a.value).any() or np.isinf(b.value).any():
-            # A chain may be bracketed another way, which can turn an infinity into NaN.
-            if "matmul" in x.text:
-                raise UnstableError
+        if "matmul" in x.text and (np.isinf(a.value).any() or np.isinf(b.value).any()):
+            raise UnstableError  # Another bracketing of a chain can turn an infinity into NaN.
         return self.step(
             "matmul",
             operator.matmul,
@@ -322,7 +322,7 @@ def failures(spark: SparkSession, backend: str, ranks: int, path: str, seeds: ra
 def main(backend: str, ranks: str, count: str = "100") -> int:
     failed = 0
     with SparkSession.builder.getOrCreate() as spark:
-        spark.sparkContext.setLogLevel("ERROR")
+        spark.sparkContext.setLogLevel("OFF")
         for number, path in enumerate(PATHS):
             seeds = range(number * int(count), (number + 1) * int(count))
             found = failures(spark, backend, int(ranks), path, seeds)

@@ -24,7 +24,7 @@ def _pending() -> SimpleQueue[tuple[Drop, str]]:
     queue: SimpleQueue[tuple[Drop, str]] = SimpleQueue()
 
     def drop_some() -> None:
-        names = defaultdict(list)
+        names: dict[Drop, list[str]] = defaultdict(list)
         while not names or not queue.empty():
             drop, name = queue.get()
             names[drop].append(name)

@@ -162,7 +162,7 @@ def as_number(value: object) -> float | None:
 
 
 def is_operand(value: object) -> bool:
-    kinds = MatrixCore | np.ndarray | list | tuple
+    kinds = (MatrixCore, np.ndarray, list, tuple)
     return isinstance(value, kinds) or is_pandas(value) or as_number(value) is not None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -110,7 +111,8 @@ class View:
         return view
 
 
-class Dropping(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Dropping:
     """Drops names by an action. Equal ones share a query."""
 
     session: SparkSession

@@ -19,7 +19,7 @@ def spark():
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+    with SparkSession.builder.master("local[4]").config(map=settings).getOrCreate() as session:
         yield session
 
 

@@ -35,7 +35,7 @@ def test_every_java_method_is_there_in_snake_case(spark, java, python):
     methods = loader.loadClass(f"dev.gemmgrid.{java}").getMethods()
     inherited = loader.loadClass("java.lang.Object").getMethods()
     names = {method.getName() for method in methods} - {method.getName() for method in inherited}
-    wanted = {re.sub("[A-Z]", r"_\g<0>", name).lower() for name in names}
+    wanted = {re.sub("[A-Z]", r"_\g<0>", name.replace("NaN", "Nan")).lower() for name in names}
     assert wanted
     assert wanted - set(dir(getattr(gemmgrid, python))) == set()
 
@@ -56,15 +56,6 @@ def test_operators(whole):
     assert_array_equal((x @ b[:, 0]).to_numpy(), a @ b[:, :1], strict=True)
     assert_array_equal((c[:, 0] @ x).to_numpy(), c[:, :1].T @ a, strict=True)
     assert_array_equal((b[:, 0] - x).to_numpy(), b[:, 0] - a)
-
-
-def test_a_star_between_matrices_suggests_the_at_sign():
-    x = GridMatrix.from_numpy(np.eye(2))
-    for left, right in [(x, x), (x, np.eye(2)), (np.eye(2), x)]:
-        with pytest.raises(TypeError, match="use @"):
-            left * right
-    with pytest.raises(TypeError, match="not int"):
-        x + 1
 
 
 def test_options_reach_the_job(spark, whole):

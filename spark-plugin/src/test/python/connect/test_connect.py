@@ -59,9 +59,10 @@ def test_a_source_is_read_once_and_a_result_outlives_its_matrix(server, spark):
     noise = spark.range(3).selectExpr("double(java_method('java.lang.Math', 'random')) AS x")
     with GridMatrix.from_rows(noise, "x") as x, x.gram() as gram:
         wanted = (x.to_numpy() ** 2).sum()
-        name = gram._handle.view.name
+        probe = gram._handle.backend.query("output", [gram._handle], output="shape")
         values = gram.to_rows().select("values")
-    server.wait_until(lambda: not spark.catalog.tableExists(name))
+    with pytest.raises(GemmGridError, match="has been closed"):
+        server.wait_until(lambda: not _queries.run(spark, probe))
     assert values.first()[0] == values.first()[0] == [pytest.approx(wanted)]
 
 

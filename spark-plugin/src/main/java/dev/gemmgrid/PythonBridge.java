@@ -1,8 +1,8 @@
 package dev.gemmgrid;
 
-import java.util.Properties;
 import dev.gemmgrid.runtime.ArrayExport;
 import dev.gemmgrid.runtime.ArrayImport;
+import java.util.Properties;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;

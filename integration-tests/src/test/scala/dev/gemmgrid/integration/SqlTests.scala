@@ -37,6 +37,16 @@ trait SqlTests { this: SparkSuite =>
     new Reference(sample.right.transpose, sample.right).check(cells(gram))
   }
 
+  test("gemmgrid_apply on the device") {
+    tables
+    val larger = "gemmgrid_apply(0, TABLE(lefts), map('operation', 'maximum'))"
+    val peaks = s"SELECT * FROM gemmgrid_apply(TABLE(SELECT * FROM $larger), " +
+      "map('operation', 'max', 'direction', 'each-row'"
+    assert(spark.sql(s"$peaks, 'output', 'report'))").select("backend").first() == Row(backend))
+    val found = cells(spark.sql(s"$peaks))")).rows.map(_.toSeq).toSeq
+    assert(found == sample.left.rows.map(row => Seq(row.max.max(0))).toSeq)
+  }
+
   test("gemmgrid_search on the device") {
     val found = onDevice("gemmgrid_search(TABLE(lefts), TABLE(candidates)", "'k', '5'")
     BruteForce(sample.left, sample.right.transpose, Metric.COSINE).check(Hit.ranked(found), 5)

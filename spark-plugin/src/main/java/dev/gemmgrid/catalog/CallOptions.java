@@ -1,7 +1,6 @@
 package dev.gemmgrid.catalog;
 
 import dev.gemmgrid.GemmGridException;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

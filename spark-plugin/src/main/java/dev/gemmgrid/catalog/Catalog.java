@@ -17,7 +17,6 @@ import static dev.gemmgrid.catalog.Parameter.TYPE;
 
 import dev.gemmgrid.Direction;
 import dev.gemmgrid.GemmGridException;
-import java.util.stream.Collectors;
 import dev.gemmgrid.catalog.MatrixType.IdType;
 import dev.gemmgrid.runtime.Building;
 import dev.gemmgrid.runtime.Cellwise;
@@ -38,6 +37,7 @@ import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,11 +54,17 @@ public final class Catalog {
   public static final List<Declaration> OF_COLUMNS =
       List.of(
           ofColumns("gram", "X'X.", Statistics::gram),
-          ofColumns("covariance", "The covariance between columns, over n - 1.", Statistics::covariance),
-          ofColumns("correlation", "Pearson's correlation between columns.", Statistics::correlation));
+          ofColumns(
+              "covariance", "The covariance between columns, over n - 1.", Statistics::covariance),
+          ofColumns(
+              "correlation", "Pearson's correlation between columns.", Statistics::correlation));
 
   public static final Declaration MULTIPLY =
-      new Declaration("multiply", "The matrix product.", List.of(MATRIX, MATRIX), List.of(),
+      new Declaration(
+          "multiply",
+          "The matrix product.",
+          List.of(MATRIX, MATRIX),
+          List.of(),
           (x, given) -> MatMul.of(x.matrix(0), x.matrix(1)),
           (x, given) -> x.get(0).times(x.get(1)));
 
@@ -79,18 +85,37 @@ public final class Catalog {
           spread("std", "The standard deviation", Reductions::std),
           position("arg-min", "smallest", Reductions::argMin),
           position("arg-max", "largest", Reductions::argMax),
-          plain("bias-gradient", "The sum of each column.",
-              x -> Reductions.sum(x, Direction.EACH_COLUMN), x -> x.reduced(Direction.EACH_COLUMN)));
+          plain(
+              "bias-gradient",
+              "The sum of each column.",
+              x -> Reductions.sum(x, Direction.EACH_COLUMN),
+              x -> x.reduced(Direction.EACH_COLUMN)));
 
   static final List<Declaration> PREPARATION =
       List.of(
-          preparation("fill-missing", "Each NaN replaced by the mean of the rest of its row or column.", Statistics::fillMissing),
+          preparation(
+              "fill-missing",
+              "Each NaN replaced by the mean of the rest of its row or column.",
+              Statistics::fillMissing),
           preparation("center", "Each row or column less its mean.", Statistics::center),
-          preparation("normalize", "Each row or column over its Euclidean length.", Statistics::normalize),
-          new Declaration("scale", "Each cell times a factor.", List.of(MATRIX), List.of(FACTOR),
-              (x, given) -> Cellwise.of(ScalarFunction.TIMES, x.matrix(0), x.matrix(0).number(given.required(FACTOR))),
+          preparation(
+              "normalize", "Each row or column over its Euclidean length.", Statistics::normalize),
+          new Declaration(
+              "scale",
+              "Each cell times a factor.",
+              List.of(MATRIX),
+              List.of(FACTOR),
+              (x, given) ->
+                  Cellwise.of(
+                      ScalarFunction.TIMES,
+                      x.matrix(0),
+                      x.matrix(0).number(given.required(FACTOR))),
               (x, given) -> x.get(0).unlessSet()),
-          new Declaration("cast", "The cells in another type.", List.of(MATRIX), List.of(TYPE),
+          new Declaration(
+              "cast",
+              "The cells in another type.",
+              List.of(MATRIX),
+              List.of(TYPE),
               (x, given) -> Cellwise.cast(x.matrix(0), given.required(TYPE)),
               (x, given) -> x.get(0).withFloats(given.required(TYPE).equals("float"))));
 
@@ -98,29 +123,66 @@ public final class Catalog {
       List.of(
           NONE,
           TRANSPOSE,
-          new Declaration("with-shape", "With a declared shape, in which absent cells are zeros.", List.of(MATRIX), List.of(SHAPE),
-              (x, given) -> x.matrix(0).withShape(given.required(SHAPE)[0], given.required(SHAPE)[1]),
-              (x, given) -> x.get(0).withAxes(x.get(0).rows().declared(), x.get(0).cols().declared())),
-          new Declaration("slice", "The rows and columns at some positions, as in Python. The default is all.", List.of(MATRIX), List.of(ROWS, COLS),
+          new Declaration(
+              "with-shape",
+              "With a declared shape, in which absent cells are zeros.",
+              List.of(MATRIX),
+              List.of(SHAPE),
+              (x, given) ->
+                  x.matrix(0).withShape(given.required(SHAPE)[0], given.required(SHAPE)[1]),
+              (x, given) ->
+                  x.get(0).withAxes(x.get(0).rows().declared(), x.get(0).cols().declared())),
+          new Declaration(
+              "slice",
+              "The rows and columns at some positions, as in Python. The default is all.",
+              List.of(MATRIX),
+              List.of(ROWS, COLS),
               (x, given) -> slice(x.matrix(0), given.optional(ROWS), given.optional(COLS)),
-              (x, given) -> picked(x.get(0), given.optional(ROWS) != null, given.optional(COLS) != null)),
+              (x, given) ->
+                  picked(x.get(0), given.optional(ROWS) != null, given.optional(COLS) != null)),
           selection("select-rows", "rows", /* takesRows= */ true),
           selection("select-cols", "columns", /* takesRows= */ false),
-          plain("diagonal", "The diagonal, as one column.", Building::diagonal,
+          plain(
+              "diagonal",
+              "The diagonal, as one column.",
+              Building::diagonal,
               x -> x.withAxes(x.rows().some(), IdType.ONE)),
-          new Declaration("row-beside", "A column as a row that is to meet the second matrix, which must not be one column.", List.of(MATRIX, MATRIX), List.of(),
+          new Declaration(
+              "row-beside",
+              "A column as a row that is to meet the second matrix, which must not be one column.",
+              List.of(MATRIX, MATRIX),
+              List.of(),
               (x, given) -> Building.rowBeside(x.matrix(0), x.matrix(1)),
               (x, given) -> x.get(0).transpose()),
           stack("hstack", "The matrices side by side.", Stack::horizontal, MatrixType::beside),
           stack("vstack", "The matrices one below the other.", Stack::vertical, MatrixType::above),
-          new Declaration("identity", "The identity matrix.", List.of(), List.of(SIZE),
+          new Declaration(
+              "identity",
+              "The identity matrix.",
+              List.of(),
+              List.of(SIZE),
               (x, given) -> Building.identity(x.session(), given.required(SIZE)),
               (x, given) -> MatrixType.ARRAY),
-          new Declaration("full", "The number in every cell.", List.of(NUMBER), List.of(SHAPE),
-              (x, given) -> Building.full(x.session(), given.required(SHAPE)[0], given.required(SHAPE)[1], x.number(0)),
+          new Declaration(
+              "full",
+              "The number in every cell.",
+              List.of(NUMBER),
+              List.of(SHAPE),
+              (x, given) ->
+                  Building.full(
+                      x.session(), given.required(SHAPE)[0], given.required(SHAPE)[1], x.number(0)),
               (x, given) -> MatrixType.ARRAY),
-          new Declaration("random", "Doubles that are uniform in [-1, 1).", List.of(), List.of(SHAPE, SEED),
-              (x, given) -> Sources.random(x.session(), given.required(SHAPE)[0], given.required(SHAPE)[1], given.required(SEED)),
+          new Declaration(
+              "random",
+              "Doubles that are uniform in [-1, 1).",
+              List.of(),
+              List.of(SHAPE, SEED),
+              (x, given) ->
+                  Sources.random(
+                      x.session(),
+                      given.required(SHAPE)[0],
+                      given.required(SHAPE)[1],
+                      given.required(SEED)),
               (x, given) -> MatrixType.ARRAY));
 
   public static final List<Declaration> ALL =
@@ -150,7 +212,11 @@ public final class Catalog {
   }
 
   private static Declaration cellwise(ScalarFunction function) {
-    return new Declaration(function.toString(), function.cuda(), Collections.nCopies(function.arity(), CELLS), List.of(),
+    return new Declaration(
+        function.toString(),
+        function.cuda(),
+        Collections.nCopies(function.arity(), CELLS),
+        List.of(),
         (x, given) -> Cellwise.of(function, x.expressions().toArray(Expression[]::new)),
         (x, given) -> {
           // A condition has no say in the type of what it chooses.
@@ -158,50 +224,100 @@ public final class Catalog {
           boolean isFloat =
               typed.stream().allMatch(MatrixType::isFloat)
                   && !typed.stream().allMatch(MatrixType.NUMBER::equals);
-          return x.stream().reduce(MatrixType.NUMBER, MatrixType::over).withFloats(isFloat).unlessSet();
+          return x.stream()
+              .reduce(MatrixType.NUMBER, MatrixType::over)
+              .withFloats(isFloat)
+              .unlessSet();
         });
   }
 
-  private static Declaration plain(String name, String description, UnaryOperator<Expression> builder, UnaryOperator<MatrixType> rule) {
-    return new Declaration(name, description, List.of(MATRIX), List.of(),
-        (x, given) -> builder.apply(x.matrix(0)), (x, given) -> rule.apply(x.get(0)));
+  private static Declaration plain(
+      String name,
+      String description,
+      UnaryOperator<Expression> builder,
+      UnaryOperator<MatrixType> rule) {
+    return new Declaration(
+        name,
+        description,
+        List.of(MATRIX),
+        List.of(),
+        (x, given) -> builder.apply(x.matrix(0)),
+        (x, given) -> rule.apply(x.get(0)));
   }
 
-  private static Declaration ofColumns(String name, String description, UnaryOperator<Expression> builder) {
+  private static Declaration ofColumns(
+      String name, String description, UnaryOperator<Expression> builder) {
     return plain(name, description, builder, x -> x.transpose().times(x));
   }
 
   private static Declaration reduction(String name, String description, Reduction builder) {
-    return new Declaration(name, description, List.of(MATRIX), List.of(DIRECTION),
-        (x, given) -> builder.of(x.matrix(0), given.optional(DIRECTION)), Catalog::reduced);
-  }
-
-  private static Declaration spread(String name, String what, Spread builder) {
-    return new Declaration(name, what + ", over n - `ddof`, which is 0 unless given.", List.of(MATRIX), List.of(DIRECTION, DDOF),
-        (x, given) -> builder.of(x.matrix(0), given.optional(DIRECTION), Objects.requireNonNullElse(given.optional(DDOF), 0L)),
+    return new Declaration(
+        name,
+        description,
+        List.of(MATRIX),
+        List.of(DIRECTION),
+        (x, given) -> builder.of(x.matrix(0), given.optional(DIRECTION)),
         Catalog::reduced);
   }
 
-  private static Declaration position(String name, String best, BiFunction<Expression, Direction, Expression> builder) {
-    return new Declaration(name, "The position of the first " + best + " cell, as a double. It needs a direction.", List.of(MATRIX), List.of(DIRECTION),
+  private static Declaration spread(String name, String what, Spread builder) {
+    return new Declaration(
+        name,
+        what + ", over n - `ddof`, which is 0 unless given.",
+        List.of(MATRIX),
+        List.of(DIRECTION, DDOF),
+        (x, given) ->
+            builder.of(
+                x.matrix(0),
+                given.optional(DIRECTION),
+                Objects.requireNonNullElse(given.optional(DDOF), 0L)),
+        Catalog::reduced);
+  }
+
+  private static Declaration position(
+      String name, String best, BiFunction<Expression, Direction, Expression> builder) {
+    return new Declaration(
+        name,
+        "The position of the first " + best + " cell, as a double. It needs a direction.",
+        List.of(MATRIX),
+        List.of(DIRECTION),
         (x, given) -> builder.apply(x.matrix(0), given.required(DIRECTION)),
         (x, given) -> reduced(x, given).withFloats(false));
   }
 
-  private static Declaration preparation(String name, String description, BiFunction<Expression, Direction, Expression> builder) {
-    return new Declaration(name, description, List.of(MATRIX), List.of(DIRECTION),
-        (x, given) -> builder.apply(x.matrix(0), given.required(DIRECTION)), (x, given) -> x.get(0));
+  private static Declaration preparation(
+      String name, String description, BiFunction<Expression, Direction, Expression> builder) {
+    return new Declaration(
+        name,
+        description,
+        List.of(MATRIX),
+        List.of(DIRECTION),
+        (x, given) -> builder.apply(x.matrix(0), given.required(DIRECTION)),
+        (x, given) -> x.get(0));
   }
 
   private static Declaration selection(String name, String what, boolean takesRows) {
-    return new Declaration(name, "The " + what + " whose ids are in a table of one column, in ascending order.", List.of(MATRIX, IDS), List.of(),
+    return new Declaration(
+        name,
+        "The " + what + " whose ids are in a table of one column, in ascending order.",
+        List.of(MATRIX, IDS),
+        List.of(),
         (x, given) -> slice(x.matrix(0), takesRows ? x.ids(1) : null, takesRows ? null : x.ids(1)),
         (x, given) -> picked(x.get(0), takesRows, !takesRows));
   }
 
-  private static Declaration stack(String name, String description, Function<List<Expression>, Expression> builder, BinaryOperator<MatrixType> rule) {
-    return new Declaration(name, description, List.of(MATRICES), List.of(),
-        (x, given) -> builder.apply(x.expressions()), (x, given) -> x.stream().reduce(rule).orElseThrow());
+  private static Declaration stack(
+      String name,
+      String description,
+      Function<List<Expression>, Expression> builder,
+      BinaryOperator<MatrixType> rule) {
+    return new Declaration(
+        name,
+        description,
+        List.of(MATRICES),
+        List.of(),
+        (x, given) -> builder.apply(x.expressions()),
+        (x, given) -> x.stream().reduce(rule).orElseThrow());
   }
 
   private static MatrixType reduced(List<MatrixType> operands, Given given) {
@@ -214,6 +330,7 @@ public final class Catalog {
   }
 
   private static MatrixType picked(MatrixType type, boolean someRows, boolean someCols) {
-    return type.withAxes(someRows ? type.rows().some() : type.rows(), someCols ? type.cols().some() : type.cols());
+    return type.withAxes(
+        someRows ? type.rows().some() : type.rows(), someCols ? type.cols().some() : type.cols());
   }
 }

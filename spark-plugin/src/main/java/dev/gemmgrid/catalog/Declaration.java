@@ -117,7 +117,8 @@ public final class Declaration {
     boolean fits =
         (operands.contains(Operand.MATRICES) ? !found.isEmpty() : found.size() == operands.size())
             && IntStream.range(0, found.size())
-                .allMatch(at -> operands.get(Math.min(at, operands.size() - 1)).accepts(found.get(at)));
+                .allMatch(
+                    at -> operands.get(Math.min(at, operands.size() - 1)).accepts(found.get(at)));
     if (!fits) {
       throw new GemmGridException(
           "The operation %s takes %s, but was given %s."

@@ -29,7 +29,8 @@ public final class ClientValues implements AutoCloseable {
           .build();
 
   /** An operand is the name of a value, a number, or a list of ids. */
-  record Step(String result, String operator, List<Object> operands, Map<String, String> parameters) {}
+  record Step(
+      String result, String operator, List<Object> operands, Map<String, String> parameters) {}
 
   private final Map<String, Object> values = new ConcurrentHashMap<>();
 
@@ -48,7 +49,9 @@ public final class ClientValues implements AutoCloseable {
     try {
       for (Step step : JSON.readValue(steps, Step[].class)) {
         List<Object> operands =
-            step.operands.stream().map(each -> each instanceof String name ? get(name) : each).toList();
+            step.operands.stream()
+                .map(each -> each instanceof String name ? get(name) : each)
+                .toList();
         keep(step.result, Operators.apply(session, step.operator, operands, step.parameters));
       }
     } catch (JsonProcessingException e) {

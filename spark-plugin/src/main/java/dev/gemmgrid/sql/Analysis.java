@@ -1,12 +1,11 @@
 package dev.gemmgrid.sql;
 
-import dev.gemmgrid.catalog.Catalog;
-import dev.gemmgrid.catalog.CallOptions;
-import dev.gemmgrid.catalog.Declaration;
-import dev.gemmgrid.catalog.MatrixType;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.Metric;
-import dev.gemmgrid.runtime.Setting;
+import dev.gemmgrid.catalog.CallOptions;
+import dev.gemmgrid.catalog.Catalog;
+import dev.gemmgrid.catalog.Declaration;
+import dev.gemmgrid.catalog.MatrixType;
 import dev.gemmgrid.sql.plan.FunctionPlan;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +42,8 @@ final class Analysis {
   LogicalPlan gram() {
     MatrixTerm matrix = transposedIf("transpose", matrices(ONE).get(0));
     return planOf(
-        options.choice("statistic", Catalog.OF_COLUMNS).orElse(Catalog.OF_COLUMNS.get(0)), List.of(matrix));
+        options.choice("statistic", Catalog.OF_COLUMNS).orElse(Catalog.OF_COLUMNS.get(0)),
+        List.of(matrix));
   }
 
   LogicalPlan apply() {
@@ -141,9 +141,7 @@ final class Analysis {
   }
 
   private MatrixTerm transposedIf(String key, MatrixTerm matrix) {
-    return options.flag(key)
-        ? applied(Catalog.TRANSPOSE, List.of(matrix), Map.of())
-        : matrix;
+    return options.flag(key) ? applied(Catalog.TRANSPOSE, List.of(matrix), Map.of()) : matrix;
   }
 
   private LogicalPlan planOf(Declaration operator, List<MatrixTerm> operands) {
@@ -154,7 +152,9 @@ final class Analysis {
     MatrixForm form = form();
     Map<String, String> rest = options.rest();
     MatrixTerm matrix =
-        operator.equals(Catalog.NONE) && rest.isEmpty() ? operands.get(0) : applied(operator, operands, rest);
+        operator.equals(Catalog.NONE) && rest.isEmpty()
+            ? operands.get(0)
+            : applied(operator, operands, rest);
     try (CallMatrices standIns = inputs.standIns()) {
       standIns.of(matrix);
     }
@@ -165,7 +165,8 @@ final class Analysis {
     return options.choice("output", List.of(MatrixForm.values())).orElse(MatrixForm.ROWS);
   }
 
-  private MatrixTerm applied(Declaration operator, List<MatrixTerm> operands, Map<String, String> given) {
+  private MatrixTerm applied(
+      Declaration operator, List<MatrixTerm> operands, Map<String, String> given) {
     List<MatrixType> types = operands.stream().map(MatrixTerm::type).toList();
     return new MatrixTerm.Applied(operator, operands, given, operator.type(session, types, given));
   }

@@ -1,6 +1,5 @@
 package dev.gemmgrid.sql;
 
-import org.apache.spark.sql.types.NumericType;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.compat.CatalystCompat;
 import java.util.ArrayList;
@@ -19,11 +18,13 @@ import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.util.MapData;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
 import org.jspecify.annotations.Nullable;
 
 /** The arguments of a call, which all functions take in one form. */
-record Arguments(List<Argument> operands, Map<String, String> options, @Nullable LogicalPlan excluded) {
+record Arguments(
+    List<Argument> operands, Map<String, String> options, @Nullable LogicalPlan excluded) {
   /** A table or a number. */
   sealed interface Argument {}
 

@@ -1,8 +1,8 @@
 package dev.gemmgrid.sql;
 
+import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.catalog.MatrixType;
 import dev.gemmgrid.catalog.MatrixType.IdType;
-import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.compat.CatalystCompat;
 import dev.gemmgrid.runtime.pack.Columns;
 import dev.gemmgrid.sql.plan.FunctionPlan;
@@ -17,8 +17,6 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
-import org.apache.spark.sql.catalyst.plans.logical.View;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -136,8 +134,7 @@ final class CallInputs {
 
   private static MatrixType type(
       List<Columns.Found> ids, List<Columns.Found> values, Metadata ofValues) {
-    IdType rows =
-        ids.isEmpty() ? IdType.POSITIONS : IdType.ids(ids.get(0).type());
+    IdType rows = ids.isEmpty() ? IdType.POSITIONS : IdType.ids(ids.get(0).type());
     IdType cols = IdType.ofArrays(ofValues);
     if (ids.size() == 2) {
       cols = IdType.ids(ids.get(1).type());

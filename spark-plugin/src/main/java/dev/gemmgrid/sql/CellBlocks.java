@@ -38,7 +38,8 @@ final class CellBlocks implements Iterator<Row> {
   }
 
   /** Of the top left corner, which lies within the matrix. */
-  static Dataset<Row> of(SparkSession session, GridMatrix matrix, boolean isFloat, long rows, long cols) {
+  static Dataset<Row> of(
+      SparkSession session, GridMatrix matrix, boolean isFloat, long rows, long cols) {
     double blocks = (double) rows * cols / BLOCK_CELLS;
     JavaRDD<double[]> inOrder;
     if (blocks > 1 && rows == matrix.numRows() && cols == matrix.numCols()) {

@@ -5,13 +5,12 @@ import static org.apache.spark.sql.types.DataTypes.StringType;
 import static org.apache.spark.sql.types.DataTypes.createArrayType;
 
 import dev.gemmgrid.Doctor;
-import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.GridMatrix;
+import dev.gemmgrid.Operators;
 import dev.gemmgrid.Pca;
 import dev.gemmgrid.Svd;
-import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.Operators;
 import dev.gemmgrid.catalog.CallOptions;
+import dev.gemmgrid.compat.SparkCompat;
 import dev.gemmgrid.python.ClientValues;
 import dev.gemmgrid.sql.plan.Computation;
 import java.util.List;
@@ -21,7 +20,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -128,7 +126,12 @@ record ClientCall(
         return ResultTables.oneRow(session, SPECTRUM, svd.singularValues(), new double[0]);
       }
       case CELLS -> {
-        return CellBlocks.of(session, values.matrix(name), values.holdsFloats(name), whole(given, "rows"), whole(given, "cols"));
+        return CellBlocks.of(
+            session,
+            values.matrix(name),
+            values.holdsFloats(name),
+            whole(given, "rows"),
+            whole(given, "cols"));
       }
       case WRITE -> {
         SaveMode mode = given.flag("overwrite") ? SaveMode.Overwrite : SaveMode.ErrorIfExists;

@@ -1,11 +1,8 @@
 package dev.gemmgrid.sql;
 
-import dev.gemmgrid.python.ClientValues;
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.GridMatrix;
-import dev.gemmgrid.compat.CatalystCompat;
 import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.sql.plan.FunctionPlan;
+import dev.gemmgrid.python.ClientValues;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,6 +1,5 @@
 package dev.gemmgrid.sql;
 
-import dev.gemmgrid.catalog.MatrixType;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.types.DataTypes.DoubleType;
 import static org.apache.spark.sql.types.DataTypes.LongType;
@@ -9,6 +8,7 @@ import static org.apache.spark.sql.types.DataTypes.createArrayType;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.GridMatrix;
+import dev.gemmgrid.catalog.MatrixType;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -56,7 +56,8 @@ enum MatrixForm {
     StructType id = new StructType().add("id", type.rows().type(), false);
     return this == COLUMNS
         ? withNamedColumns(id, type)
-        : id.add("values", createArrayType(type.valueType(), false), false, type.cols().asColumns());
+        : id.add(
+            "values", createArrayType(type.valueType(), false), false, type.cols().asColumns());
   }
 
   Dataset<Row> of(GridMatrix matrix, MatrixTerm term, SparkSession session) {
@@ -103,7 +104,8 @@ enum MatrixForm {
             .mapToObj(
                 at ->
                     RowFactory.create(
-                        (long) at, ResultTables.conformed(ids.get(at), schema.fields()[1].dataType())))
+                        (long) at,
+                        ResultTables.conformed(ids.get(at), schema.fields()[1].dataType())))
             .toList();
     return session.createDataFrame(rows, schema);
   }

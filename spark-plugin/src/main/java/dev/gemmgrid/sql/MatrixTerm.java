@@ -1,20 +1,19 @@
 package dev.gemmgrid.sql;
 
-import org.apache.spark.sql.SparkSession;
-import dev.gemmgrid.catalog.MatrixType;
-import dev.gemmgrid.catalog.Declaration;
-import dev.gemmgrid.catalog.CallOptions;
-import dev.gemmgrid.Operators;
-import dev.gemmgrid.catalog.MatrixType.IdType;
-import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.DataTypes;
 import dev.gemmgrid.GridMatrix;
+import dev.gemmgrid.Operators;
+import dev.gemmgrid.catalog.Declaration;
+import dev.gemmgrid.catalog.MatrixType;
+import dev.gemmgrid.catalog.MatrixType.IdType;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 
 /** An operand in terms of a call's inputs. It is a value, as deep as the query's nesting. */
 sealed interface MatrixTerm {

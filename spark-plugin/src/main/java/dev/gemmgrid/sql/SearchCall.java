@@ -1,9 +1,9 @@
 package dev.gemmgrid.sql;
 
-import dev.gemmgrid.catalog.CallOptions;
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.Metric;
 import dev.gemmgrid.Search;
+import dev.gemmgrid.catalog.CallOptions;
 import dev.gemmgrid.sql.plan.Computation;
 import java.util.List;
 import java.util.Map;

@@ -132,6 +132,47 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
     assert(sum.collect().toSet == Set(Row("y", 1014.0, 137.0), Row("x", 1037.0, 201.0)))
   }
 
+  private val Fruit = "TABLE(fruit), 'name', array('y', 'x')"
+
+  private def applied(operation: String, operands: String, options: String = "") =
+    s"gemmgrid_apply($operands, map('operation', '$operation'$options))"
+
+  private def table(function: String) = s"TABLE(SELECT * FROM $function)"
+
+  test("numbers and reductions stand on either side, in one job, and ids are kept") {
+    val peaks = table(applied("max", Fruit, ", 'direction', 'each-column'"))
+    val gaps = table(applied("subtract", s"$peaks, $Fruit"))
+    val chosen = call(applied("where", s"$gaps, $gaps, -0.5", ", 'ranks', '2', 'output', 'columns'"))
+    assert(types(chosen) == "struct<id:string,y:double,x:double>")
+    val wanted = Set(Row("pear", 2.0, 7.0), Row("fig", 1.0, 5.0), Row("lime", -0.5, -0.5))
+    assert(barrierStages(assert(chosen.collect().toSet == wanted)) == 1)
+  }
+
+  private val Sales = "TABLE(sales), 'shop', 'day', 'amount'"
+
+  // The sales are (2, 1) for shop 10, and (0, 3) for shop 30.
+  for (
+    (operation, operands, options, kinds, wanted) <- Seq(
+      ("divide", s"6, $Sales", "", "int,col:date,value:float", "3.0 6.0 Infinity 2.0"),
+      ("where", s"$Sales, 1, 2", "", "int,col:date,value:double", "1.0 1.0 2.0 1.0"),
+      ("clip", s"$Sales, 1, 2.5", "", "int,col:date,value:float", "2.0 1.0 1.0 2.5"),
+      ("cast", Sales, ", 'type', 'double'", "int,col:date,value:double", "2.0 1.0 3.0"),
+      ("sum", Sales, "", "bigint,col:bigint,value:float", "6.0"),
+      ("variance", Sales, ", 'direction', 'each-row', 'ddof', '1'", "int,col:bigint,value:float", "0.5 4.5"),
+      ("arg-max", Sales, ", 'direction', 'each-column'", "bigint,col:date,value:double", "1.0"),
+      ("slice", Sales, ", 'rows', '-1:', 'cols', '1'", "int,col:date,value:float", "3.0"),
+      ("select-rows", s"$Sales, TABLE(SELECT 10)", "", "int,col:date,value:float", "2.0 1.0"),
+      ("diagonal", Sales, "", "int,col:bigint,value:float", "2.0 3.0"),
+      ("vstack", s"$Sales, TABLE(SELECT 40L AS s, DATE'2024-01-01' AS d, 7D AS v), 's', 'd', 'v'", "", "bigint,col:date,value:double", "2.0 1.0 3.0 7.0"),
+      ("hstack", "TABLE(fruit), 'name', 'y', TABLE(fruit), 'name', 'x'", "", "string,col:string,value:double", "4.0 2.0 9.0 3.0 2.0 1.0"),
+      ("full", "7", ", 'shape', '1x2'", "bigint,col:bigint,value:double", "7.0 7.0")
+    )
+  ) test(s"the operator $operation, whose types are known before it runs") {
+    val entries = call(applied(operation, operands, s"$options, 'output', 'entries'"))
+    assert(types(entries) == s"struct<row:$kinds>")
+    assert(entries.orderBy("row", "col").collect().map(_.get(2)).mkString(" ") == wanted)
+  }
+
   test("a call within a query within a call") {
     val firstRows = s"TABLE(SELECT * FROM $Product WHERE id < 5)"
     val top = new Matrix(cells(call(Product)).rows.take(5))
@@ -296,7 +337,8 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
       "gram(TABLE(fruit), 'note')" -> "Column \"note\" has type string",
       "gram(TABLE(fruit), 'name', 'note', 'x', 'y')" -> "at most 3 arguments",
       "gram(TABLE(fruit), array('name', 'note'), 'x')" -> "Only the values of rows",
-      "gram(TABLE(a), 3)" -> "Argument 2 has type int",
+      "gram(TABLE(a), true)" -> "Argument 2 has type boolean",
+      "gram(TABLE(a), 3)" -> "Only gemmgrid_apply takes a number",
       "gram(TABLE(a), uuid())" -> "Argument 2 must be a constant",
       "gram(TABLE(a), map('ranks', NULL))" -> "Argument 2 cannot be or hold NULL",
       "gram(TABLE(a), map(), 'values')" -> "Argument 3 follows the options",
@@ -313,7 +355,14 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
       "search(TABLE(a), map('within', 'NaN'))" -> "cannot be NaN",
       "search(TABLE(a), map('k', 1), excluding => TABLE(fruit))" -> "must have 2 columns",
       "apply(TABLE(a), map('operation', 'scale'))" -> "scale needs the option factor",
-      "apply(TABLE(a), map('operation', 'add'))" -> "The operation add takes a TABLE"
+      "apply(TABLE(a), map('operation', 'add'))" -> "then a matrix or a number, but was given a matrix.",
+      "apply(1, 2, map('operation', 'add'))" -> "add needs a matrix among its operands",
+      "apply(1, map('operation', 'sum'))" -> "sum takes a matrix, but was given a number",
+      "apply(TABLE(a), map('operation', 'sine'))" -> "operation cannot be \"sine\"",
+      "apply(TABLE(a), map('operation', 'arg-max'))" -> "arg-max needs the option direction",
+      "apply(TABLE(a), map('operation', 'slice', 'rows', '1-2'))" -> "rows cannot be \"1-2\"",
+      "apply(TABLE(a), TABLE(a), 'id', map('operation', 'select-rows'))" -> "takes no column's name",
+      "apply(TABLE(a), TABLE(a), map('operation', 'select-rows'))" -> "one column, not of 2"
     )
   ) test(s"gemmgrid_$function is refused during analysis") {
     val message = intercept[AnalysisException](call(s"gemmgrid_$function")).getMessage
@@ -321,7 +370,7 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
   }
 
   test("the Python package's function serves only Spark Connect") {
-    val query = call("gemmgrid_python(map('protocol', '2', 'action', 'drop', 'views', 'a'))")
+    val query = call("gemmgrid_python(map('protocol', '3', 'action', 'drop', 'names', 'a'))")
     assertRefused(query.collect())("only the Python package, over Spark Connect")
   }
 
