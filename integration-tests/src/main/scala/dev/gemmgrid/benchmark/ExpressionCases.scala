@@ -18,11 +18,15 @@ final class ExpressionCases(arguments: Arguments, scratch: Path, table: Table) {
     val jar = "spark.jars" -> PythonScript.jarOf(classOf[GridMatrix])
     val script = new PythonScript("expression_jobs.py", Nil, settings + jar)
     for {
-      lines <- table.attempt(s"Expressions$where", rows)(script.run(scratch, words).map(_.split('\t')))
+      lines <- table.attempt(s"Expressions$where", rows)(
+        script.run(scratch, words).map(_.split('\t'))
+      )
       job <- lines.map(_.head).distinct
     } {
       def by(who: String) = table.measure(s"$who, $job$where", rows) {
-        val runs = lines.collect { case Array(`job`, `who`, seconds, note) => Run(seconds.toDouble, note = note) }
+        val runs = lines.collect { case Array(`job`, `who`, seconds, note) =>
+          Run(seconds.toDouble, note = note)
+        }
         Timing(runs, arguments.warmups)
       }
       table.compare(s"$job$where", by("gemmgrid"), "its peer", by("peer"))

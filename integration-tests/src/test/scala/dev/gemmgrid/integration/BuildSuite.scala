@@ -27,7 +27,9 @@ class BuildSuite extends AnyFunSuite {
   private def entries(jar: Path): Seq[String] =
     Using.resource(new JarFile(jar.toFile))(_.entries().asScala.map(_.getName).toList)
 
-  /** Not the shaded libraries, which have parts that we never load, and whose needs are left out. */
+  /**
+   * Not the shaded libraries, which have parts that we never load, and whose needs are left out.
+   */
   private def ourClasses(jar: Path): Seq[String] = entries(jar).collect {
     case s"dev/gemmgrid/$name.class" if !name.startsWith("shaded/") => s"dev/gemmgrid/$name"
   }

@@ -61,7 +61,8 @@ trait PipelineTests extends DeviceTests {
   private def streamed(rows: DataFrame, multiplied: Int)(query: DataFrame => DataFrame) = {
     val folder = Environment.newFolder().resolve("rows").toString
     rows.write.parquet(folder)
-    val stream = spark.readStream.schema(rows.schema).option("maxFilesPerTrigger", 1).parquet(folder)
+    val stream =
+      spark.readStream.schema(rows.schema).option("maxFilesPerTrigger", 1).parquet(folder)
     val totals = stagesOf {
       val running = query(stream).writeStream.format("memory").queryName("streamed").start()
       try running.processAllAvailable()

@@ -31,7 +31,10 @@ abstract class RapidsSuiteBase(backend: String, deployment: Deployment)
               Seq(classOf[SQLPlugin], classOf[GemmGridPlugin]).map(_.getName).mkString(",")
           )
         )
-        .withOptions("test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName else "none"))
+        .withOptions(
+          "test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName
+                                   else "none")
+        )
     ) {
   protected val reference: Reference = Reference.signed(37, 29, 23)
   protected val DevicePath = "by the device path from Spark RAPIDS ("
@@ -184,11 +187,11 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
     }
   }
 
-  test("a prepared matrix reads its rows through the host") {
+  test("a prepared matrix takes its rows from the device too") {
     def prepared = shuffled(reference.left).normalize(Direction.EACH_ROW)
     val wanted = new Reference(byRowPath(local(prepared)), reference.right)
     val product = prepared.multiply(shuffled(reference.right))
-    assert(uploaded(assertForced(product, wanted, ranks, "summa")) > 0)
+    assert(uploaded(assertForced(product, wanted, ranks, "summa")) == 0)
   }
 
   test("a ragged row") {

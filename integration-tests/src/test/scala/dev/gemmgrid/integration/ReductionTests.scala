@@ -16,19 +16,22 @@ trait ReductionTests extends DeviceTests {
     cells.map(cell => (cell - mean) * (cell - mean)).sum / (cells.length - 1)
   }
 
-  private val reductions = Seq[(String, (GridMatrix, Direction) => GridMatrix, Array[Double] => Double)](
-    ("sum", _.sum(_), _.sum),
-    ("mean", _.mean(_), cells => cells.sum / cells.length),
-    ("min", _.min(_), _.min),
-    ("max", _.max(_), _.max),
-    ("variance", _.variance(_, 1), variance),
-    ("std", _.std(_, 1), cells => math.sqrt(variance(cells))),
-    ("norm", _.norm(_), cells => math.sqrt(cells.map(cell => cell * cell).sum)),
-    ("argMin", _.argMin(_), cells => cells.indexOf(cells.min).toDouble),
-    ("argMax", _.argMax(_), cells => cells.indexOf(cells.max).toDouble)
-  )
+  private val reductions =
+    Seq[(String, (GridMatrix, Direction) => GridMatrix, Array[Double] => Double)](
+      ("sum", _.sum(_), _.sum),
+      ("mean", _.mean(_), cells => cells.sum / cells.length),
+      ("min", _.min(_), _.min),
+      ("max", _.max(_), _.max),
+      ("variance", _.variance(_, 1), variance),
+      ("std", _.std(_, 1), cells => math.sqrt(variance(cells))),
+      ("norm", _.norm(_), cells => math.sqrt(cells.map(cell => cell * cell).sum)),
+      ("argMin", _.argMin(_), cells => cells.indexOf(cells.min).toDouble),
+      ("argMax", _.argMax(_), cells => cells.indexOf(cells.max).toDouble)
+    )
 
-  private def ofRows(x: Matrix)(reduce: Array[Double] => Double) = new Matrix(x.rows.map(row => Array(reduce(row))))
+  private def ofRows(x: Matrix)(reduce: Array[Double] => Double) = new Matrix(
+    x.rows.map(row => Array(reduce(row)))
+  )
 
   testOnDevices("every reduction of rows and of columns, in many strips") {
     val cells = Matrix.signed(37, 23, 1)
@@ -78,8 +81,15 @@ trait ReductionTests extends DeviceTests {
 
   testOnDevices("statistics are right at any offset and magnitude") {
     val steps = Matrix.column(0, 1, 2, 5)
-    assertClose(local(shuffled(steps.map(_ + 1e15)).variance(EACH_COLUMN, 1)), Matrix.column(14.0 / 3))
-    assertClose(local(shuffled(steps.map(_ + 1e7), Fp32).variance(1)), Matrix.column(14.0 / 3), 1e-7)
+    assertClose(
+      local(shuffled(steps.map(_ + 1e15)).variance(EACH_COLUMN, 1)),
+      Matrix.column(14.0 / 3)
+    )
+    assertClose(
+      local(shuffled(steps.map(_ + 1e7), Fp32).variance(1)),
+      Matrix.column(14.0 / 3),
+      1e-7
+    )
     // The mean of these is no double, and rounding it would be off by a third of their spread.
     val odd = shuffled(Matrix.column(0, 0, 1).map(_ + math.pow(2, 52)))
     assertClose(local(odd.center(EACH_COLUMN)), Matrix.column(-1, -1, 2).map(_ / 3))
@@ -91,11 +101,18 @@ trait ReductionTests extends DeviceTests {
   }
 
   testOnDevices("W9: a correlation stays within 1, and is exactly 1 on its diagonal") {
-    assert(local(shuffled(Matrix(Seq(1, 2), Seq(2, 4), Seq(4, 8))).correlation()) == Matrix(Seq(1, 1), Seq(1, 1)))
+    assert(
+      local(shuffled(Matrix(Seq(1, 2), Seq(2, 4), Seq(4, 8))).correlation()) == Matrix(
+        Seq(1, 1),
+        Seq(1, 1)
+      )
+    )
     val cells = new Matrix(Matrix.signed(50, 9, 1).rows.map(row => row ++ row.map(_ * -3)))
     for (precision <- Seq("fp64", "bf16")) {
       val found = local(shuffled(cells).correlation().option("precision", precision))
-      assert(found.entries.forall(_.abs <= 1) && found.rows.indices.forall(i => found.rows(i)(i) == 1))
+      assert(
+        found.entries.forall(_.abs <= 1) && found.rows.indices.forall(i => found.rows(i)(i) == 1)
+      )
     }
   }
 
@@ -104,16 +121,17 @@ trait ReductionTests extends DeviceTests {
     val (left, right) = (shuffled(reference.left), shuffled(reference.right))
     val cells = reference.product.map(math.exp)
     val limit = 8L * 600 * 500 / ranks / 2
-    for (algorithm <- Algorithms.All; direction <- Seq(EACH_ROW, EACH_COLUMN)) withClue(s"$algorithm, $direction:") {
-      val product = force(left.multiply(right), ranks, algorithm).option("memory.limit", limit)
-      val sums = product.exp().sum(direction)
-      if (direction == EACH_ROW) assertClose(local(sums), ofRows(cells)(_.sum))
-      else assertClose(local(sums), ofRows(cells.transpose)(_.sum).transpose)
-      val report = sums.report()
-      assert(report.algorithm() == algorithm && report.backend() == backend)
-      assertMentions(steps(report).head, "fused as the sum of each", "exp(A B)")
-      assert(total(report)(_.bytesDownloaded()) <= 8 * 600)
-    }
+    for (algorithm <- Algorithms.All; direction <- Seq(EACH_ROW, EACH_COLUMN))
+      withClue(s"$algorithm, $direction:") {
+        val product = force(left.multiply(right), ranks, algorithm).option("memory.limit", limit)
+        val sums = product.exp().sum(direction)
+        if (direction == EACH_ROW) assertClose(local(sums), ofRows(cells)(_.sum))
+        else assertClose(local(sums), ofRows(cells.transpose)(_.sum).transpose)
+        val report = sums.report()
+        assert(report.algorithm() == algorithm && report.backend() == backend)
+        assertMentions(steps(report).head, "fused as the sum of each", "exp(A B)")
+        assert(total(report)(_.bytesDownloaded()) <= 8 * 600)
+      }
   }
 
   test("a softmax with preparation before it is one job") {

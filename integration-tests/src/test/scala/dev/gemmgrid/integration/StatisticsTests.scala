@@ -117,7 +117,11 @@ trait StatisticsTests extends DeviceTests {
     val rows = spark.range(0, height.toLong, 1, 4).selectExpr("id", values)
     val bytes = 8L * height * width
     val limit = bytes / 24
-    val free = fromRows(rows).fillMissing(EACH_COLUMN).center(EACH_COLUMN).normalize(EACH_COLUMN).covariance()
+    val free = fromRows(rows)
+      .fillMissing(EACH_COLUMN)
+      .center(EACH_COLUMN)
+      .normalize(EACH_COLUMN)
+      .covariance()
     val result = free.option("memory.limit", limit)
     assert(stagesOf(free.report()).map(_.taskMetrics.resultSize).sum < bytes / 10)
     assert(result.report().perRank().asScala.map(_.deviceBytes()).max <= limit)

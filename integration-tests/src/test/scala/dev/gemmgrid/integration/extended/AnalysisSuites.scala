@@ -1,6 +1,12 @@
 package dev.gemmgrid.integration.extended
 
-import dev.gemmgrid.integration.{AnalysisTests, ArithmeticTests, Deployment, EngineSuite, SearchTests}
+import dev.gemmgrid.integration.{
+  AnalysisTests,
+  ArithmeticTests,
+  Deployment,
+  EngineSuite,
+  SearchTests
+}
 
 class OneRankStatisticsSuite extends EngineSuite("cpu", 1, Deployment.local(2)) with AnalysisTests
 
@@ -10,4 +16,6 @@ class FourRankSearchSuite extends EngineSuite("cpu", 4, Deployment.local(4)) wit
 
 class OneRankArithmeticSuite extends EngineSuite("cpu", 1, Deployment.local(2)) with ArithmeticTests
 
-class FourRankArithmeticSuite extends EngineSuite("cpu", 4, Deployment.local(4)) with ArithmeticTests
+class FourRankArithmeticSuite
+    extends EngineSuite("cpu", 4, Deployment.local(4))
+    with ArithmeticTests

@@ -142,7 +142,8 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
   test("numbers and reductions stand on either side, in one job, and ids are kept") {
     val peaks = table(applied("max", Fruit, ", 'direction', 'each-column'"))
     val gaps = table(applied("subtract", s"$peaks, $Fruit"))
-    val chosen = call(applied("where", s"$gaps, $gaps, -0.5", ", 'ranks', '2', 'output', 'columns'"))
+    val chosen =
+      call(applied("where", s"$gaps, $gaps, -0.5", ", 'ranks', '2', 'output', 'columns'"))
     assert(types(chosen) == "struct<id:string,y:double,x:double>")
     val wanted = Set(Row("pear", 2.0, 7.0), Row("fig", 1.0, 5.0), Row("lime", -0.5, -0.5))
     assert(barrierStages(assert(chosen.collect().toSet == wanted)) == 1)
@@ -158,13 +159,31 @@ class SqlSuite extends SparkSuite("cpu", SqlTests.deployment) with SqlTests {
       ("clip", s"$Sales, 1, 2.5", "", "int,col:date,value:float", "2.0 1.0 1.0 2.5"),
       ("cast", Sales, ", 'type', 'double'", "int,col:date,value:double", "2.0 1.0 3.0"),
       ("sum", Sales, "", "bigint,col:bigint,value:float", "6.0"),
-      ("variance", Sales, ", 'direction', 'each-row', 'ddof', '1'", "int,col:bigint,value:float", "0.5 4.5"),
+      (
+        "variance",
+        Sales,
+        ", 'direction', 'each-row', 'ddof', '1'",
+        "int,col:bigint,value:float",
+        "0.5 4.5"
+      ),
       ("arg-max", Sales, ", 'direction', 'each-column'", "bigint,col:date,value:double", "1.0"),
       ("slice", Sales, ", 'rows', '-1:', 'cols', '1'", "int,col:date,value:float", "3.0"),
       ("select-rows", s"$Sales, TABLE(SELECT 10)", "", "int,col:date,value:float", "2.0 1.0"),
       ("diagonal", Sales, "", "int,col:bigint,value:float", "2.0 3.0"),
-      ("vstack", s"$Sales, TABLE(SELECT 40L AS s, DATE'2024-01-01' AS d, 7D AS v), 's', 'd', 'v'", "", "bigint,col:date,value:double", "2.0 1.0 3.0 7.0"),
-      ("hstack", "TABLE(fruit), 'name', 'y', TABLE(fruit), 'name', 'x'", "", "string,col:string,value:double", "4.0 2.0 9.0 3.0 2.0 1.0"),
+      (
+        "vstack",
+        s"$Sales, TABLE(SELECT 40L AS s, DATE'2024-01-01' AS d, 7D AS v), 's', 'd', 'v'",
+        "",
+        "bigint,col:date,value:double",
+        "2.0 1.0 3.0 7.0"
+      ),
+      (
+        "hstack",
+        "TABLE(fruit), 'name', 'y', TABLE(fruit), 'name', 'x'",
+        "",
+        "string,col:string,value:double",
+        "4.0 2.0 9.0 3.0 2.0 1.0"
+      ),
       ("full", "7", ", 'shape', '1x2'", "bigint,col:bigint,value:double", "7.0 7.0")
     )
   ) test(s"the operator $operation, whose types are known before it runs") {

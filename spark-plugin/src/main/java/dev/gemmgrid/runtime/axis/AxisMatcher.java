@@ -30,7 +30,7 @@ public final class AxisMatcher {
     if (left.extent() != null && right.extent() != null && left.size() != right.size()) {
       throw new GemmGridException(
           "The left operand has %d %s, but the right operand has %d %s."
-              .formatted(left.size(), names.leftAxis, right.size(), names.rightAxis));
+              .formatted(left.size(), names.leftAxis(), right.size(), names.rightAxis()));
     }
     if (left.labels() == right.labels()) {
       // As in X'X: each row meets itself, whatever its id.
@@ -73,7 +73,7 @@ public final class AxisMatcher {
       throw new GemmGridException(
           "The left operand's %s have %s, but %s have %s. %s"
               .formatted(
-                  names.leftAxis,
+                  names.leftAxis(),
                   describe(left),
                   names.right(),
                   describe(right),

@@ -99,7 +99,7 @@ final class PackTask {
   }
 
   private List<RecordShuffle.Entry> finish(boolean sorts, PackDetails.@Nullable Problem problem) {
-    Filler filler = slabs != null ? slabs : new SlabFiller(writer, 0, type);
+    Filler filler = slabs != null ? slabs : new SlabFiller(cursor, writer, 0, type);
     if (problem == null) {
       filler.store();
     }
