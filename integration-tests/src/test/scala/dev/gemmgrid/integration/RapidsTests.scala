@@ -187,11 +187,11 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
     }
   }
 
-  test("a prepared matrix reads its rows through the host") {
+  test("a prepared matrix takes its rows from the device too") {
     def prepared = shuffled(reference.left).normalize(Direction.EACH_ROW)
     val wanted = new Reference(byRowPath(local(prepared)), reference.right)
     val product = prepared.multiply(shuffled(reference.right))
-    assert(uploaded(assertForced(product, wanted, ranks, "summa")) > 0)
+    assert(uploaded(assertForced(product, wanted, ranks, "summa")) == 0)
   }
 
   test("a ragged row") {
