@@ -27,9 +27,6 @@ record Plot(String title, List<Sample> samples) implements Document.Content {
   private static final int HEIGHT = 340;
   private static final int TOP = 40;
 
-  /** In the order of the algorithms, and distinct to the colour-blind too. */
-  private static final int[] COLOURS = {0x222222, 0x0072b2, 0xe69f00, 0xcc79a7};
-
   static {
     // Otherwise a stale DISPLAY fails the drawing.
     System.getProperties().putIfAbsent("java.awt.headless", "true");
@@ -46,6 +43,17 @@ record Plot(String title, List<Sample> samples) implements Document.Content {
 
   private static Font titleFont() {
     return new Font(Font.SANS_SERIF, Font.PLAIN, 16);
+  }
+
+  /** Distinct to the colour-blind too. */
+  private static Color colour(NcclAlgorithm algorithm) {
+    return new Color(
+        switch (algorithm) {
+          case DEFAULT -> 0x222222;
+          case RING -> 0x0072b2;
+          case TREE -> 0xe69f00;
+          case NVLS -> 0xcc79a7;
+        });
   }
 
   @Override
@@ -95,7 +103,7 @@ record Plot(String title, List<Sample> samples) implements Document.Content {
                 curve.stream().mapToDouble(Sample::bytes).toArray(),
                 curve.stream().mapToDouble(value).toArray())
             .setMarker(SeriesMarkers.NONE)
-            .setLineColor(new Color(COLOURS[algorithm.ordinal()]))
+            .setLineColor(colour(algorithm))
             // The default is one of the others, and would vanish under it at the same width.
             .setLineWidth(algorithm == NcclAlgorithm.DEFAULT ? 3.5f : 1.5f);
       }
