@@ -1,11 +1,13 @@
 package dev.gemmgrid.cpu;
 
+import dev.gemmgrid.cpu.memory.CellArray;
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Op.Message;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.nio.ByteBuffer;
@@ -29,7 +31,7 @@ public final class CpuCollectives implements Collectives {
 
   /** What becomes of the cells that arrive. */
   private interface Arrival {
-    void apply(Cells cells, int first, ByteBuffer values);
+    void apply(CellArray cells, int first, ByteBuffer values);
   }
 
   private final Transport transport;
@@ -49,7 +51,7 @@ public final class CpuCollectives implements Collectives {
     check();
     var call = new Call(((CpuWorkspace) workspace).memory(), watch);
     if (op instanceof Op.Exchange exchange) {
-      call.transfer(exchange.sends(), exchange.receives(), Cells::set);
+      call.transfer(exchange.sends(), exchange.receives(), CellArray::set);
     } else if (op instanceof Op.Broadcast broadcast) {
       call.broadcast(broadcast);
     } else if (op instanceof Op.AllGather gather) {
@@ -105,21 +107,21 @@ public final class CpuCollectives implements Collectives {
 
     void broadcast(Op.Broadcast op) {
       if (op.self() == op.root()) {
-        transfer(withOthers(op.group(), member -> op.data()), List.of(), Cells::set);
+        transfer(withOthers(op.group(), member -> op.data()), List.of(), CellArray::set);
       } else {
         transfer(
-            List.of(), List.of(new Message(op.group().rank(op.root()), op.data())), Cells::set);
+            List.of(), List.of(new Message(op.group().rank(op.root()), op.data())), CellArray::set);
       }
     }
 
     void allGather(Group group, IntFunction<View> share) {
       View mine = share.apply(group.indexOf(rank));
-      transfer(withOthers(group, member -> mine), withOthers(group, share), Cells::set);
+      transfer(withOthers(group, member -> mine), withOthers(group, share), CellArray::set);
     }
 
     void reduceScatter(Group group, IntFunction<View> share) {
       View mine = share.apply(group.indexOf(rank));
-      transfer(withOthers(group, share), withOthers(group, member -> mine), Cells::add);
+      transfer(withOthers(group, share), withOthers(group, member -> mine), CellArray::add);
     }
 
     void allReduce(Op.AllReduce op) {

@@ -1,5 +1,7 @@
 package dev.gemmgrid.cpu;
 
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.cpu.memory.RetainedCells;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Program;
@@ -43,7 +45,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public Retained retain(ElementType type, long cells) {
-    return new RetainedCells(type, cells, retainedBytes);
+    return new RetainedCells(HeapMemory.allocate(type, cells), cells, retainedBytes);
   }
 
   @Override

@@ -1,12 +1,29 @@
 package dev.gemmgrid.cpu;
 
-import static dev.gemmgrid.cpu.HeapMemory.index;
+import static dev.gemmgrid.cpu.memory.HeapMemory.index;
 
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.CpuCopy;
+import dev.gemmgrid.kernel.gemm.CpuGemm;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.keepbest.CpuKeepBest;
+import dev.gemmgrid.kernel.keepbest.KeepBestStep;
+import dev.gemmgrid.kernel.map.CpuMap;
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.CpuReduce;
+import dev.gemmgrid.kernel.reduce.MergeStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.kernel.sketch.CpuSketch;
+import dev.gemmgrid.kernel.sketch.SketchStep;
+import dev.gemmgrid.kernel.zero.CpuZero;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Bands;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workers;
 import dev.gemmgrid.program.Workspace;
@@ -76,52 +93,19 @@ final class CpuWorkspace implements Workspace {
   }
 
   @Override
-  public void gemm(Op.Gemm op) {
-    new TiledGemm(op, memory, threads, watch).run();
-    if (op.epilogue() != null) {
-      map(op.epilogue());
-    }
-  }
-
-  @Override
-  public void zero(Op.Zero op) {
-    memory.cells(op.target()).zero(index(op.target(), 0), (int) op.target().cells());
-  }
-
-  @Override
-  public void copy(Op.Copy op) {
-    bands.run(op.rows().size(), op.cols().size(), new CellCopy(op, memory)::copyRows);
-  }
-
-  @Override
-  public void map(Op.Map op) {
-    CpuMap.run(op, memory, bands);
-  }
-
-  @Override
-  public void reduce(Op.Reduce op) {
-    CpuReduce.run(op, memory, bands);
-  }
-
-  @Override
-  public void merge(Op.Merge op) {
-    CpuReduce.run(op, memory);
-  }
-
-  @Override
-  public void sketch(Op.Sketch op) {
-    bands.run(
-        op.source().rows(),
-        op.source().cols(),
-        (from, to) -> new BestMatches(memory).sketch(op, from, to));
-  }
-
-  @Override
-  public void keepBest(Op.KeepBest op) {
-    bands.run(
-        op.rough().rows(),
-        op.rough().cols(),
-        (from, to) -> new BestMatches(memory).keepBest(op, from, to));
+  public void compute(Op.Compute step) {
+    Runnable work =
+        switch (step.kind()) {
+          case GEMM -> () -> CpuGemm.run((GemmStep) step, memory, bands);
+          case ZERO -> () -> CpuZero.run((ZeroStep) step, memory);
+          case COPY -> () -> CpuCopy.run((CopyStep) step, memory, bands);
+          case MAP -> () -> CpuMap.run((MapStep) step, memory, bands);
+          case REDUCE -> () -> CpuReduce.run((ReduceStep) step, memory, bands);
+          case MERGE -> () -> CpuReduce.run((MergeStep) step, memory);
+          case SKETCH -> () -> CpuSketch.run((SketchStep) step, memory, bands);
+          case KEEP_BEST -> () -> CpuKeepBest.run((KeepBestStep) step, memory, bands);
+        };
+    work.run();
   }
 
   /** A copy throws at once. */

@@ -1,11 +1,13 @@
 package dev.gemmgrid.cpu;
 
+import dev.gemmgrid.cpu.memory.CellArray;
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.OverflowException;
-import dev.gemmgrid.program.View;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -14,7 +16,7 @@ final class RowGather {
   private final DeviceRows rows;
   private final long[] cols;
   private final View target;
-  private final Cells cells;
+  private final CellArray cells;
 
   RowGather(Op.Upload op, DeviceRows rows, HeapMemory memory) {
     this.rows = rows;

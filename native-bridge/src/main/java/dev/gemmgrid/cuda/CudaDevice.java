@@ -1,12 +1,17 @@
 package dev.gemmgrid.cuda;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Gpus;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.MemoryPool;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.Retained;
@@ -88,15 +93,15 @@ public final class CudaDevice implements Device {
     for (ElementType type : List.of(ElementType.FP64, ElementType.FP32)) {
       var operand = new Buffer("operand", type).view(0, WARM_UP_SIZE, WARM_UP_SIZE);
       var product = new Buffer("product", type).view(0, WARM_UP_SIZE, WARM_UP_SIZE);
-      var zero = new Op.Zero(operand);
-      var gemm = new Op.Gemm(operand, false, operand, false, product, false);
+      var zero = new ZeroStep(operand);
+      var gemm = new GemmStep(operand, false, operand, false, product, false);
       var recorder = new Recorder();
       recorder.add(zero);
       recorder.add(gemm);
       var watch = new Watch(WARM_UP_DEADLINE, () -> {});
       try (Workspace workspace = open(recorder.program(), watch)) {
-        workspace.zero(zero);
-        workspace.gemm(gemm);
+        workspace.compute(zero);
+        workspace.compute(gemm);
         watch.await("the GPU to warm up", workspace.record(Lane.MATH)::reached);
       }
     }
@@ -111,7 +116,7 @@ public final class CudaDevice implements Device {
     }
   }
 
-  Context context() {
+  public Context context() {
     return engines.context();
   }
 

@@ -1,20 +1,28 @@
 package dev.gemmgrid.cuda;
 
-import static dev.gemmgrid.cuda.Status.ready;
-import static dev.gemmgrid.cuda.Status.runtime;
+import static dev.gemmgrid.cuda.loader.Status.ready;
+import static dev.gemmgrid.cuda.loader.Status.runtime;
 import static org.bytedeco.cuda.global.cudart.cudaEventDefault;
 import static org.bytedeco.cuda.global.cudart.cudaEventElapsedTime;
 import static org.bytedeco.cuda.global.cudart.cudaEventQuery;
 import static org.bytedeco.cuda.global.cudart.cudaEventRecord;
 import static org.bytedeco.cuda.global.cudart.cudaStreamWaitEvent;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Launch;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.memory.Allocation;
+import dev.gemmgrid.cuda.memory.DeviceMemory;
+import dev.gemmgrid.cuda.memory.PinnedRings;
+import dev.gemmgrid.kernel.copy.CopyTables;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.time.Duration;
@@ -24,13 +32,13 @@ import org.bytedeco.cuda.cudart.CUstream_st;
 import org.jspecify.annotations.Nullable;
 
 /** One program's memory and events. It borrows all else from the device. */
-final class CudaWorkspace implements Workspace {
+public final class CudaWorkspace implements Workspace {
   /** A kernel cannot be cancelled, so after a failure those already launched get this long. */
   private static final Duration DRAIN_DEADLINE = Duration.ofMinutes(2);
 
   private final Engines engines;
   private final Context context;
-  private final Staging staging;
+  private final PinnedRings staging;
   private final Watch watch;
   private final Handles handles;
   private final Hints hints;
@@ -57,20 +65,20 @@ final class CudaWorkspace implements Workspace {
   }
 
   /** The memory that NCCL should have registered before it starts an operation. */
-  List<Allocation> toRegisterFor(Op.Communication op) {
+  public List<Allocation> toRegisterFor(Op.Communication op) {
     return hints.registerBuffers() ? memory.allocationsOf(List.of(op)) : List.of();
   }
 
   /** Runs once the GPU is at rest, and before the memory is freed. */
-  void atClose(Runnable release) {
+  public void atClose(Runnable release) {
     handles.own(release, Runnable::run);
   }
 
-  long address(View view) {
+  public long address(View view) {
     return memory.address(view);
   }
 
-  CUstream_st stream(Lane lane) {
+  public CUstream_st stream(Lane lane) {
     return engines.streams().of(lane);
   }
 
@@ -94,43 +102,9 @@ final class CudaWorkspace implements Workspace {
   }
 
   @Override
-  public void gemm(Op.Gemm op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void zero(Op.Zero op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void copy(Op.Copy op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void map(Op.Map op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void reduce(Op.Reduce op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void merge(Op.Merge op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void sketch(Op.Sketch op) {
-    enqueue(op);
-  }
-
-  @Override
-  public void keepBest(Op.KeepBest op) {
-    enqueue(op);
+  public void compute(Op.Compute step) {
+    context.bind();
+    launches.of(step).forEach(launch -> launch.enqueue(stream(step.lane())));
   }
 
   @Override
@@ -151,7 +125,7 @@ final class CudaWorkspace implements Workspace {
   public void preload(List<Op> ops) {
     List<Launch> gemms =
         ops.stream()
-            .filter(Op.Gemm.class::isInstance)
+            .filter(GemmStep.class::isInstance)
             .flatMap(op -> launches.of(op).stream())
             .distinct()
             .toList();
@@ -190,11 +164,6 @@ final class CudaWorkspace implements Workspace {
     // The program's own watch may have failed, and would then not wait at all.
     new Watch(DRAIN_DEADLINE, () -> {}).await("the GPU to end its work", engines.streams()::idle);
     handles.close();
-  }
-
-  private void enqueue(Op op) {
-    context.bind();
-    launches.of(op).forEach(launch -> launch.enqueue(stream(op.lane())));
   }
 
   private List<Event> replay(Graphs.Graph graph, Lane lane) {

@@ -1,14 +1,22 @@
 package dev.gemmgrid.cuda;
 
+import dev.gemmgrid.cuda.blas.Matmul;
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Streams;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.memory.Allocator;
+import dev.gemmgrid.cuda.memory.LaneScratch;
+import dev.gemmgrid.cuda.memory.PinnedRings;
+import dev.gemmgrid.cuda.nvrtc.Kernels;
 import dev.gemmgrid.program.MemoryPool;
 
 /** What a device sets up once and lends to one workspace after another. */
 record Engines(
     Context context,
     Streams streams,
-    Staging staging,
+    PinnedRings staging,
     Allocator allocator,
-    Scratch scratch,
+    LaneScratch scratch,
     Matmul matmul,
     Kernels kernels,
     Graphs graphs) {
@@ -17,9 +25,9 @@ record Engines(
     return new Engines(
         context,
         streams,
-        Staging.pin(context, streams, copyThreads, owner),
+        PinnedRings.pin(context, streams, copyThreads, owner),
         owner.own(new Allocator(context, pools), Allocator::close),
-        new Scratch(context, owner),
+        new LaneScratch(context, owner),
         new Matmul(context, owner),
         new Kernels(context, owner),
         owner.own(new Graphs(context), Graphs::close));

@@ -1,9 +1,15 @@
 package dev.gemmgrid.cuda;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.memory.PinnedRing;
+import dev.gemmgrid.cuda.nvrtc.Kernel;
+import dev.gemmgrid.cuda.nvrtc.KernelSource;
+import dev.gemmgrid.cuda.nvrtc.Tiling;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.OverflowException;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import java.util.Arrays;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.gemmgrid.cuda;
 
-import static dev.gemmgrid.cuda.Status.runtime;
+import static dev.gemmgrid.cuda.loader.Status.runtime;
 import static org.bytedeco.cuda.global.cudart.cudaEventDisableTiming;
 import static org.bytedeco.cuda.global.cudart.cudaEventRecord;
 import static org.bytedeco.cuda.global.cudart.cudaHostAlloc;
@@ -10,6 +10,15 @@ import static org.bytedeco.cuda.global.cudart.cudaMemcpyDeviceToHost;
 import static org.bytedeco.cuda.global.cudart.cudaStreamSynchronize;
 import static org.bytedeco.cuda.global.cudart.cudaStreamWaitEvent;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Streams;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Gpus;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.loader.Pointers;
+import dev.gemmgrid.cuda.memory.Region;
+import dev.gemmgrid.cuda.nvrtc.Kernel;
+import dev.gemmgrid.cuda.nvrtc.KernelSource;
 import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.Lane;
 import java.nio.ByteBuffer;

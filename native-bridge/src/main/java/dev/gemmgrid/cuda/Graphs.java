@@ -1,6 +1,6 @@
 package dev.gemmgrid.cuda;
 
-import static dev.gemmgrid.cuda.Status.runtime;
+import static dev.gemmgrid.cuda.loader.Status.runtime;
 import static org.bytedeco.cuda.global.cudart.cudaEventDefault;
 import static org.bytedeco.cuda.global.cudart.cudaEventRecordExternal;
 import static org.bytedeco.cuda.global.cudart.cudaEventRecordWithFlags;
@@ -10,6 +10,10 @@ import static org.bytedeco.cuda.global.cudart.cudaStreamBeginCapture;
 import static org.bytedeco.cuda.global.cudart.cudaStreamCaptureModeRelaxed;
 import static org.bytedeco.cuda.global.cudart.cudaStreamEndCapture;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Launch;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.memory.Allocation;
 import dev.gemmgrid.program.Lane;
 import java.util.List;
 import java.util.Map;

@@ -1,5 +1,6 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;

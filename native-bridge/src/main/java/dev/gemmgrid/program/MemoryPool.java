@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 /** Another library's pool of device memory. Any thread may call it. */
 public interface MemoryPool {
   /** Memory at a multiple of 256. It may be closed once all work on it has ended. */
-  interface Block extends AutoCloseable {
+  public interface Block extends AutoCloseable {
     long address();
 
     @Override

@@ -185,22 +185,8 @@ public final class Runner {
       upload(upload);
     } else if (op instanceof Op.Download download) {
       workspace.download(download.source(), host.writer(download));
-    } else if (op instanceof Op.Gemm gemm) {
-      workspace.gemm(gemm);
-    } else if (op instanceof Op.Zero zero) {
-      workspace.zero(zero);
-    } else if (op instanceof Op.Copy copy) {
-      workspace.copy(copy);
-    } else if (op instanceof Op.Map map) {
-      workspace.map(map);
-    } else if (op instanceof Op.Reduce reduce) {
-      workspace.reduce(reduce);
-    } else if (op instanceof Op.Merge merge) {
-      workspace.merge(merge);
-    } else if (op instanceof Op.Sketch sketch) {
-      workspace.sketch(sketch);
-    } else if (op instanceof Op.KeepBest keep) {
-      workspace.keepBest(keep);
+    } else if (op instanceof Op.Compute step) {
+      workspace.compute(step);
     } else {
       Objects.requireNonNull(collectives).start((Op.Communication) op, workspace, watch);
     }

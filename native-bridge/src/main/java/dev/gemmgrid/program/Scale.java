@@ -1,5 +1,6 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,5 +1,6 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 
 /**
@@ -97,9 +98,7 @@ public record Speeds(
   }
 
   public double seconds(Op op, int rank) {
-    if (op instanceof Op.Gemm gemm) {
-      return gemm.flops() / flops(gemm.a().type(), gemm.tf32());
-    } else if (op instanceof Op.Upload upload) {
+    if (op instanceof Op.Upload upload) {
       return transferSeconds(upload.target(), uploadBytes);
     } else if (op instanceof Op.Download download) {
       return transferSeconds(download.source(), downloadBytes);
@@ -108,11 +107,11 @@ public record Speeds(
     } else if (op instanceof Op.Exchange exchange) {
       return latency
           + Math.max(seconds(exchange.sends(), rank), seconds(exchange.receives(), rank));
-    } else if (op instanceof Op.Copy copy) {
-      double cells = (double) copy.rows().size() * copy.cols().size();
-      return cells * (copy.source().type().bytes() + copy.target().type().bytes()) / deviceBytes;
     }
-    return (bytes(op.reads()) + bytes(op.writes())) / deviceBytes;
+    Op.Compute.Cost cost = ((Op.Compute) op).cost();
+    return cost instanceof Op.Compute.Arithmetic work
+        ? work.flops() / flops(work.type(), work.tf32())
+        : ((Op.Compute.Traffic) cost).bytes() / deviceBytes;
   }
 
   private double seconds(List<Op.Message> messages, int rank) {
@@ -125,9 +124,5 @@ public record Speeds(
     double bytes = (double) data.bytes();
     return bytes / bytesASecond
         + (tensorCores ? WAKING_SECONDS * Math.min(1, bytes / SHARED_BYTES) : 0);
-  }
-
-  private static double bytes(List<View> views) {
-    return views.stream().mapToDouble(View::bytes).sum();
   }
 }

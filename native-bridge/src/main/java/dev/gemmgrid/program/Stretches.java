@@ -38,7 +38,10 @@ final class Stretches {
           flops = 0;
         }
         last.add(number);
-        flops += op instanceof Op.Gemm gemm ? gemm.flops() : 0;
+        flops +=
+            op instanceof Op.Compute step && step.cost() instanceof Op.Compute.Arithmetic work
+                ? work.flops()
+                : 0;
         open =
             mayReplay(program, op)
                 && !waitedFor.contains(number)
@@ -51,9 +54,6 @@ final class Stretches {
 
   /** The host drives transfers, and NCCL needs all ranks to capture an operation or none. */
   static boolean mayReplay(Program program, Op op) {
-    return program.hints().replayGraphs()
-        && !(op instanceof Op.Upload
-            || op instanceof Op.Download
-            || op instanceof Op.Communication);
+    return program.hints().replayGraphs() && op instanceof Op.Compute;
   }
 }

@@ -1,5 +1,6 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -20,7 +21,7 @@ public record Timeline(List<Span> spans) implements Serializable {
           op instanceof Op.Communication sent
               ? sent.wireBytes()
               : views.stream().mapToLong(View::bytes).sum();
-      return new Span(op.lane(), op.getClass().getSimpleName(), bytes, begin, end);
+      return new Span(op.lane(), op.name(), bytes, begin, end);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -32,21 +33,7 @@ public interface Workspace extends AutoCloseable {
   /** Returns once {@code cells} has been written in full. */
   void download(View source, Host.Writer cells);
 
-  void gemm(Op.Gemm op);
-
-  void zero(Op.Zero op);
-
-  void copy(Op.Copy op);
-
-  void map(Op.Map op);
-
-  void reduce(Op.Reduce op);
-
-  void merge(Op.Merge op);
-
-  void sketch(Op.Sketch op);
-
-  void keepBest(Op.KeepBest op);
+  void compute(Op.Compute step);
 
   /**
    * Under {@link Hints#replayGraphs}: a stand-in for operations that need only the device, if an

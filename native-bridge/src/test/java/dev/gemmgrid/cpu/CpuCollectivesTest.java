@@ -6,6 +6,7 @@ import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
@@ -13,7 +14,6 @@ import dev.gemmgrid.program.Matrix;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Runner;
 import dev.gemmgrid.program.Script;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workers;
 import java.time.Duration;

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
@@ -17,7 +18,6 @@ import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Runner;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.Script;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workers;
 import dev.gemmgrid.program.Workspace;

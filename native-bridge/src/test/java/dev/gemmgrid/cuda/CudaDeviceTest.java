@@ -7,6 +7,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.gemmgrid.cuda.loader.Gpus;
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceContract;
 import dev.gemmgrid.program.DeviceException;
@@ -16,10 +22,8 @@ import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Matrix;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.Script;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Workspace;
 import dev.gemmgrid.scalar.Tally;
 import java.util.List;
@@ -44,7 +48,7 @@ class CudaDeviceTest extends DeviceContract {
   void givesUpTheMemoryKeptForReplaysWhenItIsNeeded() {
     long mostOfIt = device.freeBytes() * 2 / 3;
     var script = new Script(new Hints(0, false, true));
-    script.add(new Op.Zero(Script.view(ElementType.INT8, 1, mostOfIt)));
+    script.add(new ZeroStep(Script.view(ElementType.INT8, 1, mostOfIt)));
     script.runOn(device);
     assertTrue(device.freeBytes() > mostOfIt);
     device.retain(ElementType.INT8, mostOfIt);
@@ -62,19 +66,19 @@ class CudaDeviceTest extends DeviceContract {
         Script.view(ElementType.E4M3, /* rows= */ source.cols(), /* cols= */ source.rows());
     var twice = new Formula(source);
     script.add(twice.inPlace(twice.call(TIMES, source, -2.0)));
-    script.add(new Op.Zero(maxima));
+    script.add(new ZeroStep(maxima));
     script.add(new Formula(source).reduce(Lane.MATH, Tally.MAX, false, maxima, source));
-    script.add(new Op.Zero(sums));
+    script.add(new ZeroStep(sums));
     script.add(new Formula(source).reduce(Lane.MATH, Tally.SUM, true, sums, source));
     Matrix lastSum = script.download(cell(sums, sums.cells() - 1));
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             Indices.range(0, source.rows()),
             Indices.range(0, source.cols()),
             new Scale(-12, maxima.rows(1, 1)),
-            new Op.Placement.Transposed(),
+            new Placement.Transposed(),
             target,
             ""));
     Matrix first = script.download(cell(target, 0));
@@ -88,7 +92,7 @@ class CudaDeviceTest extends DeviceContract {
   void freesAProgramsMemoryAtItsEnd() {
     long mostOfIt = device.freeBytes() * 2 / 3;
     var script = new Script();
-    script.add(new Op.Zero(Script.view(ElementType.FP64, 1, mostOfIt / Double.BYTES)));
+    script.add(new ZeroStep(Script.view(ElementType.FP64, 1, mostOfIt / Double.BYTES)));
     script.runOn(device);
     assertTrue(device.freeBytes() > mostOfIt);
   }
@@ -103,7 +107,7 @@ class CudaDeviceTest extends DeviceContract {
       View a = withCorners(script, transpose ? k : m, transpose ? m : k, 2, 3);
       View b = withCorners(script, transpose ? n : k, transpose ? k : n, 5, 7);
       View c = withCorners(script, m, n, Double.NaN, Double.NaN);
-      script.add(new Op.Gemm(a, transpose, b, transpose, c, false));
+      script.add(new GemmStep(a, transpose, b, transpose, c, false));
       Matrix first = script.download(cell(c, 0));
       Matrix last = script.download(cell(c, c.cells() - 1));
       script.runOn(device);
@@ -114,7 +118,7 @@ class CudaDeviceTest extends DeviceContract {
 
   private static View withCorners(Script script, long rows, long cols, double first, double last) {
     View view = Script.view(ElementType.FP32, rows, cols);
-    script.add(new Op.Zero(view));
+    script.add(new ZeroStep(view));
     script.upload(Matrix.of(1, 1, (row, col) -> first), cell(view, 0));
     script.upload(Matrix.of(1, 1, (row, col) -> last), cell(view, view.cells() - 1));
     return view;
@@ -128,7 +132,7 @@ class CudaDeviceTest extends DeviceContract {
   void warmsUpBesideAProgram() {
     var warmUp = CompletableFuture.runAsync(((CudaDevice) device)::warmUp);
     var script = new Script();
-    script.add(new Op.Zero(Script.view(ElementType.FP64, 8, 8)));
+    script.add(new ZeroStep(Script.view(ElementType.FP64, 8, 8)));
     assertEquals(1, script.runOn(device).spans().size());
     warmUp.join();
   }
@@ -136,11 +140,11 @@ class CudaDeviceTest extends DeviceContract {
   @Test
   void letsARunningProgramEndBeforeItCloses() {
     var script = new Script();
-    var zero = new Op.Zero(Script.view(ElementType.FP64, 8, 8));
+    var zero = new ZeroStep(Script.view(ElementType.FP64, 8, 8));
     script.add(zero);
     try (Workspace workspace = device.open(script.program(), Script.patientWatch())) {
       device.close();
-      workspace.zero(zero);
+      workspace.compute(zero);
     }
     var refusal = assertThrows(DeviceException.class, () -> script.runOn(device));
     assertEquals("The device " + device.name() + " has been closed", refusal.getMessage());

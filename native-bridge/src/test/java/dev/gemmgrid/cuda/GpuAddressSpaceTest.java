@@ -1,6 +1,6 @@
 package dev.gemmgrid.cuda;
 
-import static dev.gemmgrid.cuda.Status.runtime;
+import static dev.gemmgrid.cuda.loader.Status.runtime;
 import static org.bytedeco.cuda.global.cudart.cudaMemcpyAsync;
 import static org.bytedeco.cuda.global.cudart.cudaMemcpyHostToDevice;
 import static org.bytedeco.cuda.global.cudart.cudaStreamQuery;
@@ -12,6 +12,14 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Launch;
+import dev.gemmgrid.cuda.context.Streams;
+import dev.gemmgrid.cuda.loader.Gpus;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.loader.Pointers;
+import dev.gemmgrid.cuda.loader.Status;
+import dev.gemmgrid.cuda.memory.Region;
 import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;

@@ -10,6 +10,7 @@ import static dev.gemmgrid.program.Programs.upload;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;

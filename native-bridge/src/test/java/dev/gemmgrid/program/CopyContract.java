@@ -7,7 +7,9 @@ import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import dev.gemmgrid.program.Op.Placement;
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -20,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** What every device must do with {@link Op.Copy}. */
+/** What every device must do with {@link CopyStep}. */
 abstract class CopyContract {
   private static final double OLD = 7;
 
@@ -132,7 +134,7 @@ abstract class CopyContract {
         int cells = expected.cells().length;
         View all = script.upload(Matrix.of(1, cells + 2 * margin, (row, col) -> OLD), to);
         View target = all.buffer().view(margin, expected.rows(), expected.cols());
-        script.add(new Op.Copy(lane, view, rows, cols, Scale.NONE, how, target, Script.MATRIX));
+        script.add(new CopyStep(lane, view, rows, cols, Scale.NONE, how, target, Script.MATRIX));
         Matrix result = script.download(all);
         script.runOn(device());
         assertSameCells(
@@ -153,7 +155,7 @@ abstract class CopyContract {
     View target = Script.view(E4M3, 1, 1);
     var into = new Placement.IntoColumns(Indices.of(Indices.NONE, 0));
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH, source, Indices.of(0), Indices.of(0, 1), Scale.NONE, into, target, ""));
     Matrix result = script.download(target);
     script.runOn(device());
@@ -166,7 +168,7 @@ abstract class CopyContract {
     View source = script.upload(Matrix.row(1), FP64);
     View target = Script.view(BF16, 1, 1);
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             Indices.of(1),

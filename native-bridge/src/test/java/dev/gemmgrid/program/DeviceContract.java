@@ -12,6 +12,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -156,7 +159,7 @@ public abstract class DeviceContract {
         View left = script.upload(a.transposedIf(transposeA), type);
         View right = script.upload(b.transposedIf(transposeB), type);
         View c = script.upload(old, sumsOf(type));
-        script.add(new Op.Gemm(left, transposeA, right, transposeB, c, accumulate));
+        script.add(new GemmStep(left, transposeA, right, transposeB, c, accumulate));
         Matrix product = script.download(c);
         script.runOn(device);
         assertProduct(accumulate ? old : filled(size[0], size[1], 0), a, b, type, product);
@@ -183,7 +186,7 @@ public abstract class DeviceContract {
               b.transposedIf(transposeB), new Buffer("b", type).view(offsets[1], size, size));
       Buffer result = script.upload(filled(1, cells + 8, 7), sumsOf(type)).buffer();
       View c = result.view(offsets[2], size, size);
-      script.add(new Op.Gemm(left, transposeA, right, transposeB, c, false));
+      script.add(new GemmStep(left, transposeA, right, transposeB, c, false));
       Matrix product = script.download(c);
       Matrix before = script.download(result.view(c.offset() - 1, 1, 1));
       Matrix after = script.download(result.view(c.end(), 1, 1));
@@ -209,7 +212,8 @@ public abstract class DeviceContract {
     b.cells()[5 * size + 4] = Double.NEGATIVE_INFINITY;
     var script = new Script();
     View c = script.upload(filled(size, size, Double.NaN), sumsOf(type));
-    script.add(new Op.Gemm(script.upload(a, type), false, script.upload(b, type), false, c, false));
+    script.add(
+        new GemmStep(script.upload(a, type), false, script.upload(b, type), false, c, false));
     Matrix product = script.download(c);
     script.runOn(device);
     assertProduct(filled(size, size, 0), a, b, type, product);
@@ -221,7 +225,7 @@ public abstract class DeviceContract {
     var script = new Script();
     View identity = script.upload(Matrix.of(512, 512, (row, col) -> row == col ? 1 : 0), FP32);
     View c = Script.view(FP32, 512, 512);
-    script.add(new Op.Gemm(script.upload(a, FP32), false, identity, false, c, false));
+    script.add(new GemmStep(script.upload(a, FP32), false, identity, false, c, false));
     Matrix product = script.download(c);
     script.runOn(device);
     assertSameCells(a, product);
@@ -235,7 +239,7 @@ public abstract class DeviceContract {
     View sums = Script.view(FP64, 2L * shapes, 1);
     for (int i = 0; i < 2 * shapes; i++) {
       View some = ones.rows(0, 1 + i % shapes);
-      script.add(new Op.Gemm(some, true, some, false, sums.rows(i, 1), false));
+      script.add(new GemmStep(some, true, some, false, sums.rows(i, 1), false));
     }
     Matrix result = script.download(sums);
     script.runOn(device);
@@ -247,7 +251,7 @@ public abstract class DeviceContract {
   void zeroesOnlyItsView(ElementType type) {
     var script = new Script();
     View all = script.upload(filled(7, 3, -7), type);
-    script.add(new Op.Zero(all.rows(1, 4)));
+    script.add(new ZeroStep(all.rows(1, 4)));
     Matrix result = script.download(all);
     script.runOn(device);
     assertSameCells(Matrix.of(7, 3, (row, col) -> row >= 1 && row < 5 ? 0 : -7), result);
@@ -304,7 +308,7 @@ public abstract class DeviceContract {
       script.upload(Matrix.random(rows, cols, FP64, panel), uploaded.rows(slot, rows));
       script.add(Programs.gather(uploaded.rows(slot, rows), rotation, gathered.rows(slot, rows)));
       script.add(
-          new Op.Gemm(
+          new GemmStep(
               gathered.rows(slot, rows), false, twice, false, multiplied.rows(slot, rows), false));
       results.add(script.download(multiplied.rows(slot, rows)));
     }
@@ -386,7 +390,7 @@ public abstract class DeviceContract {
   @Test
   void namesTheBytesNeededAndFreeWhenMemoryIsShort() {
     var script = new Script();
-    script.add(new Op.Zero(Script.view(FP64, 1_000_000, 1_000_000)));
+    script.add(new ZeroStep(Script.view(FP64, 1_000_000, 1_000_000)));
     String message = assertThrows(DeviceException.class, () -> script.runOn(device)).getMessage();
     assertTrue(
         message.matches("Too little memory .*: 8,000,000,000,000 bytes needed, [\\d,]+ free"),

@@ -12,6 +12,8 @@ import static dev.gemmgrid.scalar.ScalarFunction.SUBTRACT;
 import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.ArrayList;
 import java.util.List;
@@ -165,7 +167,7 @@ abstract class EpilogueContract {
     private final Set<Part> parts;
     private final View data;
     private final ScalarFunction activation;
-    private final Op.Map epilogue;
+    private final MapStep epilogue;
     private final List<Matrix> terms = new ArrayList<>();
     private final Matrix given;
     private final List<Matrix> results = new ArrayList<>();

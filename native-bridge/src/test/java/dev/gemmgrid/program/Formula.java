@@ -1,5 +1,8 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import dev.gemmgrid.scalar.ScalarTree;
@@ -28,20 +31,20 @@ public final class Formula {
     return builder.call(function, real, nodes(operands).toArray(Integer[]::new));
   }
 
-  public Op.Map inPlace(Object result) {
+  public MapStep inPlace(Object result) {
     return map(Lane.MATH, List.of(inputs.get(0)), result);
   }
 
-  public Op.Map map(Lane lane, List<View> outputs, Object... results) {
-    return new Op.Map(lane, builder.build(nodes(results)), List.copyOf(inputs), outputs);
+  public MapStep map(Lane lane, List<View> outputs, Object... results) {
+    return new MapStep(lane, builder.build(nodes(results)), List.copyOf(inputs), outputs);
   }
 
   /** Over the cells of the first input. */
-  public Op.Reduce reduce(
+  public ReduceStep reduce(
       Lane lane, Tally tally, boolean eachRow, View tallies, Object... results) {
     ScalarTree tree = builder.build(nodes(results));
     View first = inputs.get(0);
-    return new Op.Reduce(
+    return new ReduceStep(
         lane, tree, List.copyOf(inputs), first.rows(), first.cols(), tally, eachRow, tallies);
   }
 

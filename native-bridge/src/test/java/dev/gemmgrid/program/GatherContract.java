@@ -6,6 +6,7 @@ import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;

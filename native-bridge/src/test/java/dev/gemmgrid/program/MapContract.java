@@ -13,6 +13,8 @@ import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.ArrayList;
@@ -26,7 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** What every device must do with {@link Op.Map}. */
+/** What every device must do with {@link MapStep}. */
 abstract class MapContract {
   /** The most by which CUDA documents any of these functions to be off. */
   private static final int ULPS = 4;

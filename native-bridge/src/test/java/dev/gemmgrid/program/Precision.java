@@ -9,6 +9,9 @@ import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.ElementType.INT32;
 import static dev.gemmgrid.program.ElementType.INT8;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import org.jspecify.annotations.Nullable;
 
 /** The ways to multiply. {@code roundoff} is that of the coarser operand. */
@@ -42,9 +45,10 @@ enum Precision {
       Matrix right,
       View result,
       boolean accumulate,
-      Op.@Nullable Map epilogue) {
+      @Nullable MapStep epilogue) {
     View first = script.upload(left, a);
     View second = script.upload(right.transposedIf(true), b);
-    script.add(new Op.Gemm(first, false, second, true, result, accumulate, this == TF32, epilogue));
+    script.add(
+        new GemmStep(first, false, second, true, result, accumulate, this == TF32, epilogue));
   }
 }

@@ -5,13 +5,15 @@ import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.MatrixAssertions.assertProduct;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** What every device must do with the operand types of {@link Op.Gemm}. */
+/** What every device must do with the operand types of {@link GemmStep}. */
 abstract class PrecisionContract {
   abstract Device device();
 

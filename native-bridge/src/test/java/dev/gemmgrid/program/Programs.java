@@ -1,5 +1,9 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 
 /** Short ways to write programs. */
@@ -27,18 +31,18 @@ final class Programs {
   }
 
   static Op squareInto(View a, View c) {
-    return new Op.Gemm(a, false, a, false, c, false);
+    return new GemmStep(a, false, a, false, c, false);
   }
 
   static Op gather(View source, Indices rows, View target) {
     Indices cols = Indices.range(0, source.cols());
-    return new Op.Copy(
+    return new CopyStep(
         Lane.NETWORK,
         source,
         rows,
         cols,
         Scale.NONE,
-        new Op.Placement.Straight(),
+        new Placement.Straight(),
         target,
         Script.MATRIX);
   }

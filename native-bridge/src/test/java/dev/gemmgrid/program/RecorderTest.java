@@ -8,6 +8,9 @@ import static dev.gemmgrid.program.Programs.squareInto;
 import static dev.gemmgrid.program.Programs.upload;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
@@ -56,9 +59,9 @@ class RecorderTest {
             switch (random.nextInt(5)) {
               case 0 -> upload(one);
               case 1 -> download(one);
-              case 2 -> new Op.Zero(one);
+              case 2 -> new ZeroStep(one);
               case 3 -> Programs.gather(one, Indices.range(0, rows), other);
-              default -> new Op.Gemm(one, false, all.rows(0, 1), false, other, true);
+              default -> new GemmStep(one, false, all.rows(0, 1), false, other, true);
             });
       }
       assertEquals(List.of(), Checker.problems(List.of(recorder.program())));

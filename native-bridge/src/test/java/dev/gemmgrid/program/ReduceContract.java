@@ -10,6 +10,10 @@ import static java.lang.Double.POSITIVE_INFINITY;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.kernel.reduce.MergeStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.Tally;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,7 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What every device must do with {@link Op.Reduce} and {@link Op.Merge}. */
+/** What every device must do with {@link ReduceStep} and {@link MergeStep}. */
 abstract class ReduceContract {
   private final Script script = new Script();
   private final List<Runnable> checks = new ArrayList<>();
@@ -81,7 +85,7 @@ abstract class ReduceContract {
         add(tally, all.rows(30L * third, 30), positions.rows(30L * third, 30), false, part);
       }
       View merged = script.upload(Matrix.of(fields, cells.cols(), (row, col) -> 5), FP64);
-      script.add(new Op.Merge(Lane.NETWORK, tally, parts, merged));
+      script.add(new MergeStep(Lane.NETWORK, tally, parts, merged));
       expect(tally, cells, false, merged);
     }
     runAndCheck();
@@ -135,7 +139,7 @@ abstract class ReduceContract {
 
   private View zeros(long rows, long cols) {
     View view = new Buffer("tallies", FP64).view(1, rows, cols);
-    script.add(new Op.Zero(view));
+    script.add(new ZeroStep(view));
     return view;
   }
 

@@ -12,6 +12,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.Tally;
 import java.util.List;
 import java.util.Random;
@@ -40,7 +45,7 @@ abstract class ReuseContract {
       writer.upload(matrix, Buffer.over(retained, "kept", type).view(5, 31, 37));
       writer.runOn(device());
       var other = new Script();
-      other.add(new Op.Zero(Script.view(FP64, 100, 100)));
+      other.add(new ZeroStep(Script.view(FP64, 100, 100)));
       other.runOn(device());
       var reader = new Script();
       Matrix back = reader.download(Buffer.over(retained, "again", type).view(5, 31, 37));
@@ -64,10 +69,10 @@ abstract class ReuseContract {
   void refusesABufferOverTooFewOrFreedCells() {
     Retained retained = device().retain(FP32, 0);
     var empty = new Script();
-    empty.add(new Op.Zero(Buffer.over(retained, "empty", FP32).view(0, 0, 3)));
+    empty.add(new ZeroStep(Buffer.over(retained, "empty", FP32).view(0, 0, 3)));
     assertEquals(1, empty.runOn(device()).spans().size());
     var tooLarge = new Script();
-    tooLarge.add(new Op.Zero(Buffer.over(retained, "large", FP32).view(0, 1, 1)));
+    tooLarge.add(new ZeroStep(Buffer.over(retained, "large", FP32).view(0, 1, 1)));
     assertThrows(IndexOutOfBoundsException.class, () -> tooLarge.runOn(device()));
     retained.close();
     assertEquals(
@@ -181,22 +186,22 @@ abstract class ReuseContract {
     View maxima = Script.view(FP64, 2, SIZE);
     View narrow = Script.view(BF16, SIZE, SIZE);
     View sums = Script.view(FP32, SIZE, SIZE);
-    script.add(new Op.Zero(maxima));
+    script.add(new ZeroStep(maxima));
     script.add(new Formula(source).reduce(Lane.MATH, Tally.MAX, false, maxima, source));
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             rotation,
             Indices.range(0, SIZE),
             new Scale(1, maxima.rows(1, 1)),
-            new Op.Placement.Transposed(),
+            new Placement.Transposed(),
             narrow,
             ""));
-    script.add(new Op.Zero(sums));
+    script.add(new ZeroStep(sums));
     var layer = new Formula(sums);
     int relu = layer.call(RELU, layer.call(ADD, layer.call(TIMES, sums, 8 * alpha), biasRow));
-    script.add(new Op.Gemm(narrow, true, identity, false, sums, true, false, layer.inPlace(relu)));
+    script.add(new GemmStep(narrow, true, identity, false, sums, true, false, layer.inPlace(relu)));
     var last = new Formula(sums);
     script.add(last.inPlace(last.call(ADD, last.call(TIMES, sums, 3.0), biasRow)));
     Matrix result = script.download(script.convert(sums, Scale.NONE, FP32));

@@ -1,5 +1,8 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -64,13 +67,13 @@ public final class Script implements Host {
   public View convert(View source, Scale scale, ElementType type) {
     View target = view(type, source.rows(), source.cols());
     add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             all(source.rows()),
             all(source.cols()),
             scale,
-            new Op.Placement.Straight(),
+            new Placement.Straight(),
             target,
             MATRIX));
     return target;

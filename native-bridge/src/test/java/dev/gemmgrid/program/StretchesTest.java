@@ -9,6 +9,8 @@ import static dev.gemmgrid.program.Programs.squareInto;
 import static dev.gemmgrid.program.Programs.upload;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -31,7 +33,7 @@ class StretchesTest {
             squareInto(b, c),
             squareInto(a, c),
             download(c),
-            new Op.Zero(a));
+            new ZeroStep(a));
     assertEquals(
         List.of(List.of(2, 3), List.of(4, 5), List.of(7)),
         Stretches.of(program.with(REPLAY), Lane.MATH));

@@ -1,4 +1,4 @@
-// Op.Copy from the type SOURCE to the type TARGET, with the placement PLACEMENT.
+// CopyStep from the type SOURCE to the type TARGET, with the placement PLACEMENT.
 #include "cuda/nvrtc/tiles.cuh"
 #include "cuda/nvrtc/types.cuh"
 

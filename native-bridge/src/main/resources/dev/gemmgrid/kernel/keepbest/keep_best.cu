@@ -1,4 +1,4 @@
-// Op.KeepBest over rows of the type TYPE, by the score SCORE, with one warp a query.
+// KeepBestStep over rows of the type TYPE, by the score SCORE, with one warp a query.
 #include "cuda/nvrtc/tiles.cuh"
 #include "cuda/nvrtc/types.cuh"
 

@@ -1,5 +1,5 @@
 // How threads share out the cells of a tree's step. A thread keeps to one row and walks along it if
-// ALONG, and otherwise to WIDTH neighbouring columns and walks down them. Walk is its twin in Java.
+// ALONG, and otherwise to WIDTH neighbouring columns and walks down them. Its twin is ThreadWalk.
 #include "cuda/nvrtc/tiles.cuh"
 
 // The threads of a block that keep to the same lines are their walkers.

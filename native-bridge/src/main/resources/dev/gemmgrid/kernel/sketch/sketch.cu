@@ -1,4 +1,4 @@
-// Op.Sketch over rows of the type TYPE, with one warp a row.
+// SketchStep over rows of the type TYPE, with one warp a row.
 #include "cuda/nvrtc/tiles.cuh"
 #include "cuda/nvrtc/types.cuh"
 

@@ -1,0 +1,81 @@
+package dev.gemmgrid.cuda.blas;
+
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.ElementType;
+import java.util.function.Consumer;
+
+/** C = A B, plus the old C if {@code accumulate}, on blocks of device memory. */
+public record BlasProduct(Block a, Block b, Block c, boolean accumulate) {
+  /** One side of a block: how many cells it has, and how many cells apart they lie. */
+  public record Axis(long size, long stride) {
+    public boolean exceeds(long limit) {
+      return size > limit || (size > 1 && stride > limit);
+    }
+  }
+
+  /** A matrix as the product sees it. If {@code transposed}, its columns are the rows in memory. */
+  public record Block(ElementType type, long address, Axis down, Axis across, boolean transposed) {
+    public static Block of(View view, boolean transposed, long address) {
+      var rows = new Axis(view.rows(), view.cols());
+      var cols = new Axis(view.cols(), 1);
+      return new Block(
+          view.type(), address, transposed ? cols : rows, transposed ? rows : cols, transposed);
+    }
+
+    Block rows(long from, long to) {
+      return new Block(
+          type,
+          address + from * down.stride * type.bytes(),
+          new Axis(to - from, down.stride),
+          across,
+          transposed);
+    }
+
+    Block cols(long from, long to) {
+      return new Block(
+          type,
+          address + from * across.stride * type.bytes(),
+          down,
+          new Axis(to - from, across.stride),
+          transposed);
+    }
+  }
+
+  /**
+   * Cuts this in two until no size or stride is over {@code limit}. The pieces must run in order.
+   */
+  public void forEachPiece(long limit, Consumer<BlasProduct> action) {
+    long m = c.down.size;
+    long n = c.across.size;
+    long k = a.across.size;
+    if (a.down.exceeds(limit) || c.down.exceeds(limit)) {
+      rows(0, cut(m)).forEachPiece(limit, action);
+      rows(cut(m), m).forEachPiece(limit, action);
+    } else if (b.across.exceeds(limit)) {
+      cols(0, cut(n)).forEachPiece(limit, action);
+      cols(cut(n), n).forEachPiece(limit, action);
+    } else if (a.across.exceeds(limit) || b.down.exceeds(limit)) {
+      terms(0, cut(k)).forEachPiece(limit, action);
+      terms(cut(k), k).forEachPiece(limit, action);
+    } else {
+      action.accept(this);
+    }
+  }
+
+  /** A power of two, so that both pieces keep the alignment that 8-bit types need. */
+  private static long cut(long size) {
+    return Long.highestOneBit(size - 1);
+  }
+
+  private BlasProduct rows(long from, long to) {
+    return new BlasProduct(a.rows(from, to), b, c.rows(from, to), accumulate);
+  }
+
+  private BlasProduct cols(long from, long to) {
+    return new BlasProduct(a, b.cols(from, to), c.cols(from, to), accumulate);
+  }
+
+  private BlasProduct terms(long from, long to) {
+    return new BlasProduct(a.cols(from, to), b.rows(from, to), c, accumulate || from > 0);
+  }
+}

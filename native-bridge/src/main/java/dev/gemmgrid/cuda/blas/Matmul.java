@@ -1,0 +1,163 @@
+package dev.gemmgrid.cuda.blas;
+
+import static dev.gemmgrid.cuda.loader.Status.cublas;
+import static org.bytedeco.cuda.global.cublas.cublasLtCreate;
+import static org.bytedeco.cuda.global.cublas.cublasLtMatmul;
+
+import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.context.Launch;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuProbe;
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.loader.Pointers;
+import dev.gemmgrid.program.DeviceException;
+import dev.gemmgrid.program.ElementType;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.bytedeco.cuda.cublas.cublasLtContext;
+import org.bytedeco.cuda.cudart.CUstream_st;
+import org.bytedeco.cuda.global.cublas;
+import org.bytedeco.javacpp.BytePointer;
+import org.bytedeco.javacpp.Pointer;
+
+/** GEMMs by cuBLASLt on one stream at a time, from one thread at a time. */
+public final class Matmul {
+  /** What NVIDIA advises for Hopper and later; older GPUs use less of it. */
+  private static final long WORKSPACE_BYTES = 32 << 20;
+
+  /** cuBLASLt takes 64-bit sizes and strides, but has no kernel for those from 2^31 up. */
+  private static final long LARGEST_SIZE = 1 << 30;
+
+  private static final int CACHED_PLANS = 256;
+
+  /** From alpha to beta. */
+  private static final int SCALAR_BYTES = 16;
+
+  private record Call(
+      Matmul matmul, BlasProduct product, BlasEpilogue fusion, MatmulPlan.Problem problem)
+      implements Launch {
+    @Override
+    public void enqueue(CUstream_st stream) {
+      matmul.launch(this, stream);
+    }
+  }
+
+  private final Gpu gpu;
+  private final int capability;
+  private final cublasLtContext library = new cublasLtContext();
+  private final Pointer workspace;
+  private final BytePointer scalarsOnHost;
+  private final Map<MatmulPlan.Problem, Optional<MatmulPlan>> plans =
+      new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
+
+  public Matmul(Context context, Handles owner) {
+    gpu = context.gpu();
+    capability = GpuProbe.capability(gpu);
+    workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
+    scalarsOnHost = owner.own(new BytePointer(2 * SCALAR_BYTES));
+    cublas("cublasLtCreate", cublasLtCreate(library));
+    owner.own(library, cublas::cublasLtDestroy);
+    owner.own(plans, cached -> cached.values().forEach(plan -> plan.ifPresent(MatmulPlan::close)));
+  }
+
+  /**
+   * The product without its epilogue, in as many calls as its size takes.
+   *
+   * @param smTarget the SMs that cuBLASLt should plan for; 0 for all
+   */
+  public List<Launch> plain(BlasProduct product, boolean tf32, int smTarget) {
+    requireSupport(product.a().type(), tf32);
+    List<Launch> calls = new ArrayList<>();
+    product.forEachPiece(
+        LARGEST_SIZE, piece -> calls.add(call(piece, BlasEpilogue.none(piece), tf32, smTarget)));
+    return calls;
+  }
+
+  /** A product that takes one call, with its epilogue, if cuBLASLt has a kernel for both. */
+  public Optional<Launch> fused(
+      BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget) {
+    Call call = call(product, fusion, tf32, smTarget);
+    return plan(call.problem).map(plan -> call);
+  }
+
+  private Call call(BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget) {
+    return new Call(this, product, fusion, MatmulPlan.Problem.of(product, fusion, tf32, smTarget));
+  }
+
+  private void requireSupport(ElementType type, boolean tf32) {
+    int needed =
+        switch (type) {
+          case E4M3, E5M2 -> 89;
+          case BF16 -> 80;
+          case INT8 -> 61;
+          case FP32 -> tf32 ? 80 : 0;
+          default -> 0;
+        };
+    if (capability < needed) {
+      throw new DeviceException(
+          "Products in %s need a GPU of compute capability %s or later, and %s has %s. Choose another precision."
+              .formatted(tf32 ? "tf32" : type, needed / 10.0, gpu.name(), capability / 10.0));
+    }
+  }
+
+  /** cuBLASLt is column-major and sees each matrix transposed, so it computes C' = B' A'. */
+  private void launch(Call call, CUstream_st stream) {
+    BlasProduct product = call.product;
+    BlasEpilogue fusion = call.fusion;
+    MatmulPlan plan =
+        plan(call.problem)
+            .orElseThrow(
+                () ->
+                    new DeviceException(
+                        "cuBLASLt has no kernel on " + gpu.name() + " for " + call.problem));
+    if (fusion.bias() != 0) {
+      plan.setBias(fusion.bias());
+    }
+    putScalar(0, fusion.alpha(), product.c().type());
+    putScalar(SCALAR_BYTES, fusion.beta(), product.c().type());
+    long scalars = scalarsOnHost.address();
+    cublas(
+        "cublasLtMatmul",
+        cublasLtMatmul(
+            library,
+            plan.operation(),
+            Pointers.at(scalars),
+            Pointers.at(product.b().address()),
+            plan.b(),
+            Pointers.at(product.a().address()),
+            plan.a(),
+            Pointers.at(scalars + SCALAR_BYTES),
+            Pointers.at(fusion.addend()),
+            plan.c(),
+            Pointers.at(product.c().address()),
+            plan.c(),
+            plan.algorithm(),
+            workspace,
+            WORKSPACE_BYTES,
+            stream));
+  }
+
+  private void putScalar(int offset, double value, ElementType type) {
+    switch (type) {
+      case FP64 -> scalarsOnHost.putDouble(offset, value);
+      case INT32 -> scalarsOnHost.putInt(offset, (int) value);
+      default -> scalarsOnHost.putFloat(offset, (float) value);
+    }
+  }
+
+  private Optional<MatmulPlan> plan(MatmulPlan.Problem problem) {
+    Optional<MatmulPlan> plan =
+        plans.computeIfAbsent(
+            problem, unused -> MatmulPlan.choose(library, problem, WORKSPACE_BYTES));
+    if (plans.size() > CACHED_PLANS) {
+      Iterator<Optional<MatmulPlan>> leastRecentFirst = plans.values().iterator();
+      leastRecentFirst.next().ifPresent(MatmulPlan::close);
+      leastRecentFirst.remove();
+    }
+    return plan;
+  }
+}

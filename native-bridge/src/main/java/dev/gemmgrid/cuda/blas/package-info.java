@@ -1,0 +1,2 @@
+/** Products by cuBLASLt. */
+package dev.gemmgrid.cuda.blas;

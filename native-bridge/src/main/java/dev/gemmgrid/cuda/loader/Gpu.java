@@ -1,0 +1,15 @@
+package dev.gemmgrid.cuda.loader;
+
+import java.io.Serializable;
+
+/**
+ * A GPU, or a MIG slice of one.
+ *
+ * @param ordinal its number in CUDA, which holds only in the process that found it
+ * @param uuid its identity everywhere, as {@code nvidia-smi -L} prints it
+ */
+public record Gpu(int ordinal, String uuid, String name, long totalBytes) implements Serializable {
+  public boolean isMigSlice() {
+    return uuid.startsWith("MIG-");
+  }
+}

@@ -1,0 +1,70 @@
+package dev.gemmgrid.cuda.memory;
+
+import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
+import dev.gemmgrid.program.Retained;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Where the buffers of one program are: side by side in one allocation, unless retained. */
+public final class DeviceMemory {
+  /** What cudaMalloc gives, and the most that any cuBLASLt kernel asks for. */
+  public static final int ALIGNMENT = 256;
+
+  /** For compute-sanitizer, which sees an overrun only where it leaves an allocation. */
+  private static final boolean SEPARATES = Boolean.getBoolean("gemmgrid.test.separate-buffers");
+
+  private final Map<Buffer, Long> offsets = new HashMap<>();
+  private final Map<Buffer, Allocation> apart = new HashMap<>();
+  private final Allocation block;
+
+  public DeviceMemory(Program program, Buffer tables, Allocator allocator, Handles owner) {
+    long bytes = 0;
+    for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
+      if (buffer.retained() instanceof Allocation retained) {
+        if (retained.isClosed()) {
+          throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
+        }
+        Objects.checkFromIndexSize(0, buffer.bytes(), retained.bytes());
+      } else if (SEPARATES && !program.hints().replayGraphs()) {
+        apart.put(buffer, owner.own(allocator.retain(buffer.bytes()), Allocation::close));
+      } else {
+        long offset = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        offsets.put(buffer, offset);
+        bytes = offset + buffer.bytes();
+      }
+    }
+    block = allocator.lend(bytes, program, owner);
+  }
+
+  /** The allocations that some operations touch. */
+  public List<Allocation> allocationsOf(List<Op> ops) {
+    return ops.stream()
+        .flatMap(op -> Stream.concat(op.reads().stream(), op.writes().stream()))
+        .map(this::allocationOf)
+        .distinct()
+        .toList();
+  }
+
+  public long address(View view) {
+    boolean isAlone = view.buffer().retained() != null || apart.containsKey(view.buffer());
+    long offset = isAlone ? 0 : Objects.requireNonNull(offsets.get(view.buffer()));
+    return allocationOf(view).address() + offset + view.byteOffset();
+  }
+
+  public long addressOrZero(@Nullable View view) {
+    return view == null ? 0 : address(view);
+  }
+
+  private Allocation allocationOf(View view) {
+    Retained retained = view.buffer().retained();
+    return retained == null ? apart.getOrDefault(view.buffer(), block) : (Allocation) retained;
+  }
+}

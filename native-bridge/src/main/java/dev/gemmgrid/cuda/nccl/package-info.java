@@ -1,0 +1,2 @@
+/** Collectives by NCCL. */
+package dev.gemmgrid.cuda.nccl;

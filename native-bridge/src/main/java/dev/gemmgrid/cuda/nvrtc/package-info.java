@@ -1,0 +1,2 @@
+/** Compiles, loads and launches kernels of our own. */
+package dev.gemmgrid.cuda.nvrtc;

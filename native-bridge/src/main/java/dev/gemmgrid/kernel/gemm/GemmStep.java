@@ -1,0 +1,86 @@
+package dev.gemmgrid.kernel.gemm;
+
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * C = op(A) op(B), plus the old C if {@code accumulate}, and then the epilogue. No size is zero.
+ *
+ * <p>C is FP64 for FP64 operands, INT32 for INT8 ones, which take no epilogue, and otherwise FP32.
+ * BF16 operands may have a BF16 C, without accumulation or epilogue. A and B have one type, except
+ * that E5M2 goes with E4M3. With 8-bit operands, only B is transposed, n and k are multiples of 16,
+ * and each view starts its buffer.
+ *
+ * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
+ * @param epilogue on the math lane, with C as its first input and its first output
+ */
+public record GemmStep(
+    View a,
+    boolean transposeA,
+    View b,
+    boolean transposeB,
+    View c,
+    boolean accumulate,
+    boolean tf32,
+    @Nullable MapStep epilogue)
+    implements Op.Compute {
+  public GemmStep(
+      View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
+    this(a, transposeA, b, transposeB, c, accumulate, false, null);
+  }
+
+  public GemmStep {
+    long innerOfA = transposeA ? a.rows() : a.cols();
+    if (innerOfA != (transposeB ? b.cols() : b.rows())
+        || c.rows() != (transposeA ? a.cols() : a.rows())
+        || c.cols() != (transposeB ? b.rows() : b.cols())) {
+      throw new IllegalArgumentException("Shapes do not fit: " + a + ", " + b + ", " + c);
+    }
+    if (epilogue != null
+        && !(epilogue.inputs().indexOf(c) == 0 && epilogue.outputs().indexOf(c) == 0)) {
+      throw new IllegalArgumentException("The epilogue does not start with " + c);
+    }
+  }
+
+  /** The size of the summed axis. */
+  public long inner() {
+    return transposeA ? a.rows() : a.cols();
+  }
+
+  public double flops() {
+    return 2.0 * c.cells() * inner();
+  }
+
+  @Override
+  public Kind kind() {
+    return Kind.GEMM;
+  }
+
+  @Override
+  public Lane lane() {
+    return Lane.MATH;
+  }
+
+  @Override
+  public List<View> reads() {
+    List<View> operands = accumulate ? List.of(a, b, c) : List.of(a, b);
+    return epilogue == null
+        ? operands
+        : Stream.concat(operands.stream(), epilogue.inputs().stream().skip(1)).toList();
+  }
+
+  @Override
+  public List<View> writes() {
+    return epilogue == null ? List.of(c) : epilogue.writes();
+  }
+
+  @Override
+  public Cost cost() {
+    return new Arithmetic(flops(), a.type(), tf32);
+  }
+}

@@ -1,0 +1,85 @@
+package dev.gemmgrid.kernel.reduce;
+
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.kernel.map.CellLoop;
+import dev.gemmgrid.kernel.map.TreeBlocks;
+import dev.gemmgrid.program.Bands;
+import dev.gemmgrid.program.Buffer.View;
+
+/** {@link ReduceStep} and {@link MergeStep} on the heap. Only shapes decide the order of a sum. */
+public final class CpuReduce {
+  /** Leaves a block enough rows to pay for merging each column's tally. */
+  private static final int STRIP_COLUMNS = 64;
+
+  /** Strips are cut across until there are about this many pieces for the threads. */
+  private static final int PIECES = 64;
+
+  private CpuReduce() {}
+
+  public static void run(ReduceStep op, HeapMemory memory, Bands bands) {
+    if (op.eachRow()) {
+      tallyRows(op, memory, bands);
+    } else {
+      tallyColumns(op, memory, bands);
+    }
+  }
+
+  public static void run(MergeStep op, HeapMemory memory) {
+    View view = op.tallies();
+    memory.cells(view).zero(HeapMemory.index(view, 0), (int) view.cells());
+    var tallies = TallyTable.of(op.tally(), view, false, memory);
+    for (long first = 0; first < op.parts().rows(); first += view.rows()) {
+      tallies.add(TallyTable.of(op.tally(), op.parts().rows(first, view.rows()), false, memory));
+    }
+  }
+
+  private static void tallyRows(ReduceStep op, HeapMemory memory, Bands bands) {
+    var tallies = TallyTable.of(op.tally(), op.tallies(), true, memory);
+    bands.run(
+        op.rows(),
+        op.cols(),
+        () -> {
+          TreeBlocks blocks = blocks(op, CellLoop.MOST_CELLS, memory);
+          return (from, to) ->
+              blocks.forEach(
+                  from, to, 0, op.cols(), block -> tallies.addRows(block, blocks.outputs()));
+        });
+  }
+
+  private static void tallyColumns(ReduceStep op, HeapMemory memory, Bands bands) {
+    long strips = 1 + (op.cols() - 1) / STRIP_COLUMNS;
+    long cells = op.rows() * op.cols();
+    var parts = new TallyTable[(int) (1 + Math.min(PIECES, cells / Bands.CELLS_A_BAND) / strips)];
+    parts[0] = TallyTable.of(op.tally(), op.tallies(), false, memory);
+    for (int part = 1; part < parts.length; part++) {
+      parts[part] = parts[0].empty();
+    }
+    long height = 1 + (op.rows() - 1) / parts.length;
+    bands.run(
+        parts.length * strips,
+        height * Math.min(op.cols(), STRIP_COLUMNS),
+        () -> {
+          TreeBlocks blocks = blocks(op, STRIP_COLUMNS, memory);
+          return (from, to) -> {
+            for (long piece = from; piece < to; piece++) {
+              TallyTable part = parts[(int) (piece / strips)];
+              long top = piece / strips * height;
+              long left = piece % strips * STRIP_COLUMNS;
+              blocks.forEach(
+                  top,
+                  top + height,
+                  left,
+                  left + STRIP_COLUMNS,
+                  block -> part.addColumns(block, blocks.outputs()));
+            }
+          };
+        });
+    for (int part = 1; part < parts.length; part++) {
+      parts[0].add(parts[part]);
+    }
+  }
+
+  private static TreeBlocks blocks(ReduceStep op, int widest, HeapMemory memory) {
+    return new TreeBlocks(op.tree(), op.inputs(), op.rows(), op.cols(), widest, memory);
+  }
+}

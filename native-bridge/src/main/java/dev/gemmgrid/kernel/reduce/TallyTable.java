@@ -1,0 +1,180 @@
+package dev.gemmgrid.kernel.reduce;
+
+import dev.gemmgrid.cpu.memory.HeapMemory;
+import dev.gemmgrid.kernel.map.TreeBlocks;
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.scalar.Tally;
+
+/** The running tallies of some lines, which are rows or columns. Its twin is tally.cuh. */
+final class TallyTable {
+  private final Tally tally;
+  private final double[] cells;
+  private final int first;
+  private final int lines;
+  private final int fields;
+  private final int lineStep;
+  private final int fieldStep;
+
+  private TallyTable(
+      Tally tally, double[] cells, int first, int lines, int fields, boolean eachRow) {
+    this.tally = tally;
+    this.cells = cells;
+    this.first = first;
+    this.lines = lines;
+    this.fields = fields;
+    this.lineStep = eachRow ? fields : 1;
+    this.fieldStep = eachRow ? 1 : lines;
+  }
+
+  static TallyTable of(Tally tally, View view, boolean eachRow, HeapMemory memory) {
+    return new TallyTable(
+        tally,
+        (double[]) memory.cells(view).array(),
+        HeapMemory.index(view, 0),
+        (int) (eachRow ? view.rows() : view.cols()),
+        (int) (eachRow ? view.cols() : view.rows()),
+        eachRow);
+  }
+
+  TallyTable empty() {
+    return new TallyTable(tally, new double[lines * fields], 0, lines, fields, false);
+  }
+
+  void addRows(TreeBlocks.Block block, double[][] outputs) {
+    for (int row = 0; row < block.height(); row++) {
+      add((int) block.top() + row, outputs, row * block.width(), 1, block.width());
+    }
+  }
+
+  void addColumns(TreeBlocks.Block block, double[][] outputs) {
+    for (int col = 0; col < block.width(); col++) {
+      add((int) block.left() + col, outputs, col, block.width(), block.height());
+    }
+  }
+
+  void add(TallyTable other) {
+    for (int line = 0; line < lines; line++) {
+      if (tally == Tally.SUM) {
+        for (int field = 0; field < fields; field++) {
+          cells[at(line, field)] += other.get(line, field);
+        }
+      } else if (other.get(line, 0) > 0) {
+        merge(line, other.get(line, 0), other.get(line, 1), other.get(line, 2), other.get(line, 3));
+      }
+    }
+  }
+
+  /** Adds {@code count} cells that lie {@code step} apart. */
+  private void add(int line, double[][] outputs, int from, int step, int count) {
+    double[] values = outputs[0];
+    double origin = Double.isFinite(values[from]) ? values[from] : 0;
+    switch (tally) {
+      case SUM -> {
+        for (int field = 0; field < fields; field++) {
+          cells[at(line, field)] += sum(outputs[field], from, step, count, 0);
+        }
+      }
+      case MAX, ARG_MAX -> {
+        double[] positions = outputs[outputs.length - 1];
+        double largest = values[from];
+        double position = positions[from];
+        for (int i = 1, at = from + step; i < count; i++, at += step) {
+          if (beats(values[at], positions[at], largest, position)) {
+            largest = values[at];
+            position = positions[at];
+          }
+        }
+        merge(line, count, largest, position, 0);
+      }
+      case MEAN -> merge(line, count, origin, sum(values, from, step, count, origin), 0);
+      case SPREAD -> {
+        double mean = sum(values, from, step, count, origin) / count;
+        merge(line, count, origin, mean, root(values, from, step, count, origin, mean));
+      }
+    }
+  }
+
+  /** Adds the tally of some cells, whose fields after the count are x, y and z. */
+  private void merge(int line, double count, double x, double y, double z) {
+    double before = get(line, 0);
+    double total = before + count;
+    boolean largest = tally == Tally.MAX || tally == Tally.ARG_MAX;
+    if (before == 0 || (largest && beats(x, y, get(line, 1), get(line, 2)))) {
+      set(line, 1, x);
+      set(line, 2, y);
+      set(line, 3, z);
+    } else if (tally == Tally.MEAN) {
+      cells[at(line, 2)] += y + count * (x - get(line, 1));
+    } else if (tally == Tally.SPREAD) {
+      double ours = get(line, 2);
+      double theirs = y + (x - get(line, 1));
+      double share = count / total;
+      set(line, 2, ours * (before / total) + theirs * share);
+      set(line, 3, norm(get(line, 3), z, (theirs - ours) * Math.sqrt(before * share)));
+    }
+    set(line, 0, total);
+  }
+
+  private int at(int line, int field) {
+    return first + line * lineStep + field * fieldStep;
+  }
+
+  private double get(int line, int field) {
+    return field < fields ? cells[at(line, field)] : 0;
+  }
+
+  private void set(int line, int field, double value) {
+    if (field < fields) {
+      cells[at(line, field)] = value;
+    }
+  }
+
+  private static boolean beats(double value, double position, double best, double bestPosition) {
+    if (value < best) {
+      return false;
+    }
+    boolean tie = value == best || (Double.isNaN(value) && Double.isNaN(best));
+    return tie ? position < bestPosition : !Double.isNaN(best);
+  }
+
+  /** In two halves, since one addition would otherwise wait for the other. */
+  private static double sum(double[] values, int from, int step, int count, double origin) {
+    double even = 0;
+    double odd = 0;
+    int at = from;
+    for (int pair = 0; pair < count / 2; pair++, at += 2 * step) {
+      even += values[at] - origin;
+      odd += values[at + step] - origin;
+    }
+    return even + odd + (count % 2 == 0 ? 0 : values[at] - origin);
+  }
+
+  private static double root(
+      double[] values, int from, int step, int count, double origin, double mean) {
+    double size = 0;
+    for (int i = 0, at = from; i < count; i++, at += step) {
+      size += Math.abs(values[at] - origin - mean);
+    }
+    double scale = scaleFor(size);
+    double squares = 0;
+    for (int i = 0, at = from; i < count; i++, at += step) {
+      double distance = (values[at] - origin - mean) * scale;
+      squares += distance * distance;
+    }
+    return Math.sqrt(squares) / scale;
+  }
+
+  /** Unlike {@link Math#hypot}, it keeps a NaN beside an infinity. */
+  private static double norm(double a, double b, double c) {
+    double scale = scaleFor(a + b + Math.abs(c));
+    double x = a * scale;
+    double y = b * scale;
+    double z = c * scale;
+    return Math.sqrt(x * x + y * y + z * z) / scale;
+  }
+
+  /** A power of two under which the squares of numbers of a size neither overflow nor vanish. */
+  private static double scaleFor(double size) {
+    return size > 0x1p400 ? 0x1p-600 : size < 0x1p-400 ? 0x1p600 : 1;
+  }
+}
