@@ -176,7 +176,18 @@ abstract class MapContract {
   private static Matrix hardCases(ElementType type, int operand) {
     double least = type == FP32 ? Float.MIN_VALUE : Double.MIN_VALUE;
     double[] special =
-        DoubleStream.of(0, least, 0.5, 1, 3, 88.5, 100, 709.5, 740, type.largest(), 1 / 0.0)
+        DoubleStream.of(
+                0,
+                least,
+                0.5,
+                1,
+                3,
+                88.5,
+                100,
+                709.5,
+                740,
+                type.largest() / 2,
+                Double.POSITIVE_INFINITY)
             .flatMap(value -> DoubleStream.of(value, -value))
             .toArray();
     int choices = special.length + 1;

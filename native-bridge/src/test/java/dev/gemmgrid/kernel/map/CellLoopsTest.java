@@ -15,7 +15,15 @@ import org.junit.jupiter.params.provider.EnumSource;
 class CellLoopsTest {
   private static final int CELLS = CellLoop.MOST_CELLS;
   private static final double[] SPECIAL = {
-    0, 1, 709.7, 745, 5e-324, 1e-310, Double.MAX_VALUE, Double.POSITIVE_INFINITY, Double.NaN
+    0,
+    1,
+    709.7,
+    745,
+    Double.MIN_VALUE,
+    1e-310,
+    Double.MAX_VALUE,
+    Double.POSITIVE_INFINITY,
+    Double.NaN
   };
 
   private final Random random = new Random(1);
