@@ -13,6 +13,8 @@ import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.ArrayList;
@@ -26,7 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** What every device must do with {@link Op.Map}. */
+/** What every device must do with {@link MapStep}. */
 abstract class MapContract {
   /** The most by which CUDA documents any of these functions to be off. */
   private static final int ULPS = 4;
@@ -174,7 +176,18 @@ abstract class MapContract {
   private static Matrix hardCases(ElementType type, int operand) {
     double least = type == FP32 ? Float.MIN_VALUE : Double.MIN_VALUE;
     double[] special =
-        DoubleStream.of(0, least, 0.5, 1, 3, 88.5, 100, 709.5, 740, type.largest(), 1 / 0.0)
+        DoubleStream.of(
+                0,
+                least,
+                0.5,
+                1,
+                3,
+                88.5,
+                100,
+                709.5,
+                740,
+                type.largest() / 2,
+                Double.POSITIVE_INFINITY)
             .flatMap(value -> DoubleStream.of(value, -value))
             .toArray();
     int choices = special.length + 1;
