@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 CONTENTS = {
     "": ["dev/gemmgrid/GridMatrix.class", "gemmgrid/__init__.py", "META-INF/LICENSE"],
-    "-sources": ["dev/gemmgrid/GridMatrix.java", "dev/gemmgrid/cuda/Nccl.java"],
+    "-sources": ["dev/gemmgrid/GridMatrix.java", "dev/gemmgrid/cuda/loader/Nccl.java"],
     "-javadoc": ["index.html", "dev/gemmgrid/GridMatrix.html", "dev/gemmgrid/ml/PcaModel.html"],
 }
 

@@ -42,7 +42,9 @@ class BuildSuite extends AnyFunSuite {
 
   private def assertLinks(jar: Path, spark: Spark): Unit = linking(jar, spark) { linker =>
     val ours = ourClasses(jar)
-    assert(ours.contains("dev/gemmgrid/GridMatrix") && ours.contains("dev/gemmgrid/cuda/Nccl"))
+    assert(
+      ours.contains("dev/gemmgrid/GridMatrix") && ours.contains("dev/gemmgrid/cuda/loader/Nccl")
+    )
     val expected = SparkInternals.missingFrom(spark)
     val found = ours.flatMap(linker.problemsOf)
     assertNone(found.filterNot(problem => expected.exists(problem.contains)))

@@ -1,10 +1,12 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,9 +68,9 @@ final class Accumulator {
     return written ? tile : studio.zero(tile);
   }
 
-  private void gemm(View a, View b, View c, boolean accumulate, Op.@Nullable Map epilogue) {
+  private void gemm(View a, View b, View c, boolean accumulate, @Nullable MapStep epilogue) {
     studio.recorder.add(
-        new Op.Gemm(
+        new GemmStep(
             a,
             factors.transposesA(),
             b,
@@ -81,7 +83,7 @@ final class Accumulator {
 
   private void flush() {
     if (partial != null) {
-      Op.Placement placement = written ? new Op.Placement.Add() : new Op.Placement.Straight();
+      Placement placement = written ? new Placement.Add() : new Placement.Straight();
       studio.copy(lane, partial, Tile.all(tile), placement, tile, "the result");
       written = true;
       partial = null;

@@ -1,11 +1,13 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
@@ -61,17 +63,17 @@ final class ComputedTiles extends TileSource {
             && scale.equals(Scale.NONE)
             && target.type().bytes() >= unconverted.type().bytes();
     View computed = isDirect ? target : cells.viewIn(unconverted);
-    studio.recorder.add(new Op.Map(Lane.NETWORK, formula.tree(), inputs, List.of(computed)));
+    studio.recorder.add(new MapStep(Lane.NETWORK, formula.tree(), inputs, List.of(computed)));
     if (!isDirect) {
       Tile padded = mine.amongUnpadded();
       studio.recorder.add(
-          new Op.Copy(
+          new CopyStep(
               Lane.NETWORK,
               computed,
               padded.rows(),
               padded.cols(),
               scale,
-              new Op.Placement.Straight(),
+              new Placement.Straight(),
               target,
               operand.name()));
     }

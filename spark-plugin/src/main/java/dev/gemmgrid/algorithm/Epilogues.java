@@ -1,9 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import dev.gemmgrid.scalar.ScalarTree;
@@ -22,7 +23,7 @@ final class Epilogues {
     private final int band;
     private final Tile tile;
     private final List<View> others;
-    private Op.@Nullable Map fused;
+    private @Nullable MapStep fused;
 
     private Pending(int band, Tile tile, List<View> others) {
       this.band = band;
@@ -31,7 +32,7 @@ final class Epilogues {
     }
 
     /** The epilogue for the tile's last GEMM, which must then run, or null if there is none. */
-    Op.@Nullable Map fuseInto(View product) {
+    @Nullable MapStep fuseInto(View product) {
       fused = finisher.inPlace(Lane.MATH, inputs(product), band);
       return fused;
     }
@@ -41,7 +42,7 @@ final class Epilogues {
       if (finisher.reduces()) {
         return finisher.finish(lane, inputs(withoutPadding(lane, product)), tile.withoutPadding());
       }
-      Op.Map map = fused != null ? fused : finisher.inPlace(lane, inputs(product), band);
+      MapStep map = fused != null ? fused : finisher.inPlace(lane, inputs(product), band);
       if (map == null) {
         // Ranks swap all their results, even where a tile is empty.
         return Collections.nCopies(results, product);
@@ -58,12 +59,7 @@ final class Epilogues {
       }
       View target = cells.viewIn(studio.buffer("unpadded", product.type()));
       studio.copy(
-          lane,
-          product,
-          tile.placesOfUnpadded(),
-          new Op.Placement.Straight(),
-          target,
-          "the result");
+          lane, product, tile.placesOfUnpadded(), new Placement.Straight(), target, "the result");
       return target;
     }
 

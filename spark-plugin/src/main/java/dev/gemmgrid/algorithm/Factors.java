@@ -1,12 +1,12 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -112,7 +112,7 @@ final class Factors {
         studio.ranks > 1 ? Lane.NETWORK : Lane.UPLOAD,
         stored,
         turn ? new Tile(inner, outer) : new Tile(outer, inner),
-        turn ? new Op.Placement.Transposed() : new Op.Placement.Straight(),
+        turn ? new Placement.Transposed() : new Placement.Straight(),
         target,
         "an operand");
     return target;

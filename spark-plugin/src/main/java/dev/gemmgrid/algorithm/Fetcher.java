@@ -1,12 +1,13 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -84,8 +85,7 @@ final class Fetcher extends TileSource {
     if (!inOrder) {
       // On the upload lane, this would hold back the next upload until the exchange has ended.
       var sorted = new Tile(arrived.build().positionsAscending(), Tile.all(arrivals).cols());
-      studio.copy(
-          Lane.NETWORK, arrivals, sorted, new Op.Placement.Straight(), target, operand.name());
+      studio.copy(Lane.NETWORK, arrivals, sorted, new Placement.Straight(), target, operand.name());
     }
   }
 
@@ -122,7 +122,7 @@ final class Fetcher extends TileSource {
       long first = 0;
       for (View target : targets) {
         var own = new Tile(Tile.all(loaded).rows(), Indices.range(first, first + target.cols()));
-        studio.copy(Lane.UPLOAD, loaded, own, new Op.Placement.Straight(), target, operand.name());
+        studio.copy(Lane.UPLOAD, loaded, own, new Placement.Straight(), target, operand.name());
         first += target.cols();
       }
     } else {

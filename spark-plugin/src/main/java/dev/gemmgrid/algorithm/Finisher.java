@@ -1,10 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.scalar.ScalarTree;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -67,7 +67,7 @@ final class Finisher {
       View place = sink.placeOf(tile, type);
       outputs.add(place != null ? place : spare(outputs.size(), 0, type, tile));
     }
-    studio.recorder.add(new Op.Map(lane, tree, inputs, outputs));
+    studio.recorder.add(new MapStep(lane, tree, inputs, outputs));
     return outputs;
   }
 
@@ -77,7 +77,7 @@ final class Finisher {
    *
    * @param inputs the product first
    */
-  Op.@Nullable Map inPlace(Lane lane, List<View> inputs, int band) {
+  @Nullable MapStep inPlace(Lane lane, List<View> inputs, int band) {
     View product = inputs.get(0);
     if (tallies != null || tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
       return null;
@@ -86,7 +86,7 @@ final class Finisher {
     while (outputs.size() < sinks.size()) {
       outputs.add(spare(outputs.size(), band, typeOf(outputs.size(), inputs), Tile.all(product)));
     }
-    return new Op.Map(lane, tree, inputs, outputs);
+    return new MapStep(lane, tree, inputs, outputs);
   }
 
   /** Hands each finished view to the sink of its result. */

@@ -1,9 +1,9 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;

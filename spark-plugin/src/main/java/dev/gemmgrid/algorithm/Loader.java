@@ -1,11 +1,13 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,13 +72,13 @@ final class Loader {
 
   private void convert(View source, Tile tile, View target) {
     studio.recorder.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.UPLOAD,
             source,
             tile.rows(),
             tile.cols(),
             scale,
-            new Op.Placement.Straight(),
+            new Placement.Straight(),
             target,
             operand.name()));
   }

@@ -1,11 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.reduce.MergeStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 
 /** Brings all parts of the columns' tallies to the first rank, which merges them in order. */
 final class MergeLoop extends Loop {
@@ -37,7 +37,7 @@ final class MergeLoop extends Loop {
     if (!parts.isEmpty()) {
       var tile = new Tile(storedRows(rank, 0), cols);
       View merged = tile.viewIn(studio.buffer("merged", ElementType.FP64));
-      studio.recorder.add(new Op.Merge(Lane.MATH, merger.tally(), parts, merged));
+      studio.recorder.add(new MergeStep(Lane.MATH, merger.tally(), parts, merged));
       sink.take(merged, tile);
     }
   }

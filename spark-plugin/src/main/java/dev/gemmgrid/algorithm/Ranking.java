@@ -5,7 +5,7 @@ import java.io.Serializable;
 
 /**
  * Makes an operation a search: of each row of its product, only the best cells are kept, as {@link
- * dev.gemmgrid.program.Op.KeepBest} lists them.
+ * dev.gemmgrid.kernel.keepbest.KeepBestStep} lists them.
  *
  * @param threshold the lowest score that counts
  * @param capacity how many are kept

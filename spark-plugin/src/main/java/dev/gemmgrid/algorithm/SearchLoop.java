@@ -1,12 +1,15 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.keepbest.KeepBestStep;
+import dev.gemmgrid.kernel.sketch.SketchStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.function.IntFunction;
 
 /**
@@ -108,7 +111,7 @@ final class SearchLoop extends Loop {
     View norms = studio.buffer(name + " norms", ElementType.FP32).view(0, exact.rows(), 1);
 
     if (!exact.isEmpty()) {
-      studio.recorder.add(new Op.Sketch(Lane.NETWORK, exact, rough, norms));
+      studio.recorder.add(new SketchStep(Lane.NETWORK, exact, rough, norms));
     }
     return new Rows(exact, rough, norms);
   }
@@ -118,9 +121,9 @@ final class SearchLoop extends Loop {
       Rows some = asking.slice(first, plan.panelSize());
       long count = some.exact.rows();
       View rough = studio.buffer("scores", ElementType.BF16).view(0, count, band.exact.rows());
-      studio.recorder.add(new Op.Gemm(some.rough, false, band.rough, true, rough, false));
+      studio.recorder.add(new GemmStep(some.rough, false, band.rough, true, rough, false));
       studio.recorder.add(
-          new Op.KeepBest(
+          new KeepBestStep(
               rough,
               some.exact,
               some.norms,

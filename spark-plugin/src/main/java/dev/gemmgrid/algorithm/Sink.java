@@ -1,10 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntFunction;
@@ -60,7 +61,7 @@ final class Sink {
     View all = whole.viewIn(studio.buffer("joined", bands.get(0).type()));
     long first = 0;
     for (View band : bands) {
-      var placement = new Op.Placement.IntoColumns(Indices.range(first, first + band.cols()));
+      var placement = new Placement.IntoColumns(Indices.range(first, first + band.cols()));
       studio.copy(Lane.DOWNLOAD, band, Tile.all(band), placement, all, NAME);
       first += band.cols();
     }
@@ -73,14 +74,14 @@ final class Sink {
       return;
     }
     if (resident != null && !resident.all().overlaps(data)) {
-      var placement = new Op.Placement.IntoColumns(tile.cols());
+      var placement = new Placement.IntoColumns(tile.cols());
       studio.copy(Lane.DOWNLOAD, data, Tile.all(data), placement, rowsOf(resident, tile), NAME);
     }
     if (result.onHost()) {
       View sent = data;
       if (result.type().bytes() < Float.BYTES) {
         sent = tile.viewIn(studio.buffer("narrowed", result.type()));
-        studio.copy(Lane.DOWNLOAD, data, Tile.all(data), new Op.Placement.Straight(), sent, NAME);
+        studio.copy(Lane.DOWNLOAD, data, Tile.all(data), new Placement.Straight(), sent, NAME);
       }
       studio.recorder.add(new Op.Download(result.id(), sent, tile.rows(), tile.cols()));
     }

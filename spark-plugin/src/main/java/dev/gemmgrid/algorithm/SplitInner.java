@@ -1,11 +1,12 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -94,12 +95,11 @@ final class SplitInner extends StripLoop {
     View own = scatter.share(rank);
     View out = Tile.all(sum).viewIn(studio.buffer("sums out", type));
     View in = Tile.all(sum).viewIn(studio.buffer("sums in", type));
-    studio.copy(Lane.NETWORK, sum, Tile.all(sum), new Op.Placement.Straight(), out, PARTIAL_SUMS);
+    studio.copy(Lane.NETWORK, sum, Tile.all(sum), new Placement.Straight(), out, PARTIAL_SUMS);
     List<Op.Message> receives = sharesOfPeers(in, own.rows());
     studio.exchange(sharesOfPeers(out, own.rows()), receives);
     for (Op.Message part : receives) {
-      studio.copy(
-          Lane.NETWORK, part.view(), Tile.all(own), new Op.Placement.Add(), own, PARTIAL_SUMS);
+      studio.copy(Lane.NETWORK, part.view(), Tile.all(own), new Placement.Add(), own, PARTIAL_SUMS);
     }
   }
 

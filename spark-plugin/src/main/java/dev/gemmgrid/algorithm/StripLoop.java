@@ -1,8 +1,8 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.View;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;

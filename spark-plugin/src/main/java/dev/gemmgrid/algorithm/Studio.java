@@ -1,13 +1,16 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.zero.ZeroStep;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.Scale;
-import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -124,16 +127,17 @@ final class Studio {
   /** Sets a view to zero, unless it is empty. */
   View zero(View target) {
     if (!target.isEmpty()) {
-      recorder.add(new Op.Zero(target));
+      recorder.add(new ZeroStep(target));
     }
     return target;
   }
 
   /** Copies a tile of a view, unscaled, unless it is empty. */
-  void copy(Lane lane, View source, Tile tile, Op.Placement placement, View target, String name) {
+  void copy(Lane lane, View source, Tile tile, Placement placement, View target, String name) {
     if (!tile.isEmpty()) {
       recorder.add(
-          new Op.Copy(lane, source, tile.rows(), tile.cols(), Scale.NONE, placement, target, name));
+          new CopyStep(
+              lane, source, tile.rows(), tile.cols(), Scale.NONE, placement, target, name));
     }
   }
 

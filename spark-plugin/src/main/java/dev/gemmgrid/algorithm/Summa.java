@@ -1,10 +1,10 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;

@@ -1,11 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.scalar.ScalarTree;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,7 +39,7 @@ final class Tallies {
   void add(Lane lane, List<View> inputs, Tile tile) {
     View tallies = reduction.eachRow() ? ofRows(tile.rows()) : ofColumns(tile.cols());
     studio.recorder.add(
-        new Op.Reduce(
+        new ReduceStep(
             lane,
             tree,
             inputs,

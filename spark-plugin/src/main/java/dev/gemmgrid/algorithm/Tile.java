@@ -1,8 +1,8 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Indices;
-import dev.gemmgrid.program.View;
 
 /** Some rows and columns of a matrix. */
 record Tile(Indices rows, Indices cols) {

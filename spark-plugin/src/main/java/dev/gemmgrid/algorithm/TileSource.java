@@ -1,10 +1,10 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +64,7 @@ abstract class TileSource {
           Lane.NETWORK,
           stored,
           Tile.all(stored),
-          new Op.Placement.Transposed(),
+          new Placement.Transposed(),
           target,
           operand.name());
     } else {

@@ -1,10 +1,11 @@
 package dev.gemmgrid.algorithm;
 
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -99,7 +100,7 @@ final class Triangle extends Loop {
               Lane.NETWORK,
               sums.get(row).get(col - row),
               new Tile(mine, all),
-              new Op.Placement.Straight(),
+              new Placement.Straight(),
               data,
               "the result");
         } else {
@@ -107,7 +108,7 @@ final class Triangle extends Loop {
               Lane.NETWORK,
               sums.get(col).get(row - col),
               new Tile(all, mine),
-              new Op.Placement.Transposed(),
+              new Placement.Transposed(),
               data,
               "the result");
         }

@@ -3,9 +3,9 @@ package dev.gemmgrid.doctor;
 import static java.util.stream.Collectors.joining;
 
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
 import dev.gemmgrid.runtime.rank.Census.Member;
 import java.util.ArrayList;
 import java.util.List;

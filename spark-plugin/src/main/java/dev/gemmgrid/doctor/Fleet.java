@@ -1,7 +1,7 @@
 package dev.gemmgrid.doctor;
 
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.runtime.rank.Census.Reply;
 import java.util.List;
 import java.util.function.Predicate;

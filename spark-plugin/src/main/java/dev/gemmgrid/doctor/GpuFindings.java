@@ -4,11 +4,11 @@ import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
-import dev.gemmgrid.cuda.Library;
-import dev.gemmgrid.cuda.Toolkit;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
+import dev.gemmgrid.cuda.loader.Library;
+import dev.gemmgrid.cuda.loader.Toolkit;
 import dev.gemmgrid.runtime.rank.Census.Member;
 import dev.gemmgrid.runtime.rank.Census.Reply;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.gemmgrid.doctor;
 
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.List;

@@ -5,9 +5,9 @@ import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 import static java.util.stream.Collectors.joining;
 
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
-import dev.gemmgrid.cuda.Library;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
+import dev.gemmgrid.cuda.loader.Library;
 import dev.gemmgrid.runtime.rank.Census.Member;
 import dev.gemmgrid.runtime.rank.Census.Reply;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package dev.gemmgrid.doctor;
 
-import dev.gemmgrid.cuda.LocalCommand;
+import dev.gemmgrid.cuda.loader.LocalCommand;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;

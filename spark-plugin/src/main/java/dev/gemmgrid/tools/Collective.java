@@ -1,8 +1,8 @@
 package dev.gemmgrid.tools;
 
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Op;
-import dev.gemmgrid.program.View;
 import java.util.Locale;
 
 /** The collectives that are measured. A size is always that of the whole array. */

@@ -2,7 +2,7 @@ package dev.gemmgrid.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.runtime.Profile;
 import dev.gemmgrid.runtime.rank.Backend;
 import dev.gemmgrid.runtime.rank.Lineup;

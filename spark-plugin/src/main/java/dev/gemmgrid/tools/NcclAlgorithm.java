@@ -1,6 +1,6 @@
 package dev.gemmgrid.tools;
 
-import dev.gemmgrid.cuda.ProcessEnvironment;
+import dev.gemmgrid.cuda.loader.ProcessEnvironment;
 import java.util.Locale;
 import java.util.function.Supplier;
 

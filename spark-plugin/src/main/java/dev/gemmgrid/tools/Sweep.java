@@ -1,8 +1,8 @@
 package dev.gemmgrid.tools;
 
 import dev.gemmgrid.cuda.CudaDevice;
-import dev.gemmgrid.cuda.NcclCollectives;
-import dev.gemmgrid.cuda.ProcessEnvironment;
+import dev.gemmgrid.cuda.loader.ProcessEnvironment;
+import dev.gemmgrid.cuda.nccl.NcclCollectives;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Group;

@@ -2,6 +2,7 @@ package dev.gemmgrid.tools;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.ElementType;
@@ -13,7 +14,6 @@ import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Recorder;
 import dev.gemmgrid.program.Runner;
 import dev.gemmgrid.program.Timeline;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Watch;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

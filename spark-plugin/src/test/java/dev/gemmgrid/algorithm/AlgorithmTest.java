@@ -3,6 +3,7 @@ package dev.gemmgrid.algorithm;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
 import dev.gemmgrid.program.Checker;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
@@ -130,7 +131,7 @@ class AlgorithmTest {
 
       assertEquals(List.of(), Checker.problems(programs));
       double flops =
-          programs.stream().flatMap(p -> p.ops(Op.Gemm.class)).mapToDouble(Op.Gemm::flops).sum();
+          programs.stream().flatMap(p -> p.ops(GemmStep.class)).mapToDouble(GemmStep::flops).sum();
       double uploaded =
           programs.stream()
               .flatMap(p -> p.ops(Op.Upload.class))
@@ -147,7 +148,7 @@ class AlgorithmTest {
   void theCheckerFindsAWaitTakenOutOfSumma() {
     List<Program> programs = new ArrayList<>(summa());
     List<Program.Step> steps = new ArrayList<>(programs.get(1).steps());
-    int gemm = firstStep(steps, Op.Gemm.class);
+    int gemm = firstStep(steps, GemmStep.class);
     steps.set(gemm, new Program.Step(steps.get(gemm).op(), List.of()));
     programs.set(1, new Program(steps, programs.get(1).groups()));
 

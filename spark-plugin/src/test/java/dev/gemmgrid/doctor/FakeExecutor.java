@@ -1,10 +1,10 @@
 package dev.gemmgrid.doctor;
 
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
-import dev.gemmgrid.cuda.Library;
-import dev.gemmgrid.cuda.Toolkit;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
+import dev.gemmgrid.cuda.loader.Library;
+import dev.gemmgrid.cuda.loader.Toolkit;
 import dev.gemmgrid.runtime.rank.Census;
 import java.util.ArrayList;
 import java.util.EnumMap;

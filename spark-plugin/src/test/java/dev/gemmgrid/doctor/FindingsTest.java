@@ -5,9 +5,9 @@ import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Library;
-import dev.gemmgrid.cuda.Toolkit;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Library;
+import dev.gemmgrid.cuda.loader.Toolkit;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.SparkConf;

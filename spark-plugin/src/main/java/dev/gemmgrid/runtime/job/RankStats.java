@@ -1,5 +1,6 @@
 package dev.gemmgrid.runtime.job;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
@@ -49,7 +50,7 @@ public record RankStats(
     /** An upload of rows that are on the device already is not among the {@code bytesUploaded}. */
     static Work of(Program program, long bytesUploaded) {
       return new Work(
-          program.ops(Op.Gemm.class).mapToDouble(Op.Gemm::flops).sum(),
+          program.ops(GemmStep.class).mapToDouble(GemmStep::flops).sum(),
           bytesUploaded,
           program.ops(Op.Communication.class).mapToLong(Op.Communication::wireBytes).sum(),
           program.ops(Op.Download.class).mapToLong(op -> op.source().bytes()).sum(),

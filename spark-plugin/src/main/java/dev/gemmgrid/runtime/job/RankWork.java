@@ -3,7 +3,7 @@ package dev.gemmgrid.runtime.job;
 import dev.gemmgrid.algorithm.Holders;
 import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Op;

@@ -1,8 +1,8 @@
 package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.cpu.CpuCollectives;
-import dev.gemmgrid.cuda.NcclCollectives;
-import dev.gemmgrid.cuda.ProcessEnvironment;
+import dev.gemmgrid.cuda.loader.ProcessEnvironment;
+import dev.gemmgrid.cuda.nccl.NcclCollectives;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;

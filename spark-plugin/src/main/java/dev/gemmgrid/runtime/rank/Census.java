@@ -1,6 +1,6 @@
 package dev.gemmgrid.runtime.rank;
 
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.runtime.rank.Executors.Executor;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import java.io.Serializable;

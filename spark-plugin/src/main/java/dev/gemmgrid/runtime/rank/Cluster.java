@@ -3,7 +3,7 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.algorithm.Machine;
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.runtime.rank.Executors.Executor;
 import dev.gemmgrid.runtime.spark.TaskRdd;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.runtime.rank;
 
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.Gpus;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.runtime.rapids.Rapids;
 import java.io.Serializable;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.algorithm.Machine;
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -2,7 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.cpu.CpuDevice;
 import dev.gemmgrid.cuda.CudaDevice;
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.Watch;

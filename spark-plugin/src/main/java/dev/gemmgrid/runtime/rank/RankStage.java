@@ -1,8 +1,8 @@
 package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.Gpus;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.runtime.spark.Blocks;

@@ -1,6 +1,6 @@
 package dev.gemmgrid.runtime.rank;
 
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import java.io.Serializable;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;

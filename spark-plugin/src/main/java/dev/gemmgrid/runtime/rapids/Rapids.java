@@ -1,8 +1,8 @@
 package dev.gemmgrid.runtime.rapids;
 
-import dev.gemmgrid.cuda.Gpu;
 import dev.gemmgrid.cuda.GpuAddressSpace;
-import dev.gemmgrid.cuda.Gpus;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.MemoryPool;

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.runtime.rank.Protocol.CheckIn;
 import dev.gemmgrid.runtime.rank.Protocol.CheckOut;
 import dev.gemmgrid.runtime.rank.Protocol.Failure;

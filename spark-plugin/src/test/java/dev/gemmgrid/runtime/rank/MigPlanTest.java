@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.LocalSpark;
-import dev.gemmgrid.cuda.Gpu;
+import dev.gemmgrid.cuda.loader.Gpu;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.SparkSession;

@@ -8,7 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.LocalSpark;
-import dev.gemmgrid.cuda.Toolkit;
+import dev.gemmgrid.cuda.loader.Toolkit;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.SparkSession;
