@@ -63,7 +63,8 @@ final class Launches {
 
   private List<Launch> translate(Op.Compute step) {
     return switch (step.kind()) {
-      case GEMM -> CudaGemm.launches((GemmStep) step, memory, kernels, matmul, smTarget);
+      case GEMM ->
+          CudaGemm.launches((GemmStep) step, memory, kernels, matmul, reductions, smTarget);
       case ZERO -> CudaZero.launches((ZeroStep) step, memory);
       case COPY -> CudaCopy.launches((CopyStep) step, memory, kernels, tables);
       case MAP -> List.of(CudaMap.launch((MapStep) step, memory, kernels));

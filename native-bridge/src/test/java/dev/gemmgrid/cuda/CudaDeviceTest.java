@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.gemmgrid.cuda.loader.GpuProbe;
 import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.kernel.copy.CopyStep;
 import dev.gemmgrid.kernel.copy.Placement;
@@ -86,6 +87,24 @@ class CudaDeviceTest extends DeviceContract {
     script.runOn(device);
     assertEquals(List.of(8.0, -12.0), List.of(first.get(0, 0), last.get(0, 0)));
     assertEquals(6, lastSum.get(0, 0));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"BF16, 128, true", "FP16, 256, true", "BF16, 257, false", "FP32, 128, false"})
+  void leavesAProductOfShortHalfVectorsUnwrittenIfItIsReduced(
+      ElementType type, int k, boolean fused) {
+    assumeTrue(GpuProbe.capability(Gpus.visible().get(0)) >= 80, "The GPU is too old");
+    var script = new Script();
+    View ones = script.upload(Matrix.of(100, k, (row, col) -> 1), type);
+    View c = script.upload(Matrix.of(100, 100, (row, col) -> -1), ElementType.FP32);
+    View sums = script.upload(Matrix.of(100, 1, (row, col) -> 0), ElementType.FP64);
+    var reduce = new Formula(c).reduce(Lane.MATH, Tally.SUM, true, sums, c);
+    script.add(new GemmStep(ones, false, ones, true, c, false, false, reduce));
+    Matrix cells = script.download(c);
+    Matrix result = script.download(sums);
+    script.runOn(device);
+    assertEquals(100.0 * k, result.get(99, 0));
+    assertEquals(fused ? -1 : k, cells.get(99, 99));
   }
 
   @Test

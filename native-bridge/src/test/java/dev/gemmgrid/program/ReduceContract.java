@@ -1,8 +1,11 @@
 package dev.gemmgrid.program;
 
+import static dev.gemmgrid.program.ElementType.BF16;
 import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
+import static dev.gemmgrid.scalar.ScalarFunction.EXP;
+import static dev.gemmgrid.scalar.ScalarFunction.SUBTRACT;
 import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static java.lang.Double.NEGATIVE_INFINITY;
 import static java.lang.Double.NaN;
@@ -10,6 +13,7 @@ import static java.lang.Double.POSITIVE_INFINITY;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
 import dev.gemmgrid.kernel.reduce.MergeStep;
 import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.kernel.zero.ZeroStep;
@@ -22,6 +26,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every device must do with {@link ReduceStep} and {@link MergeStep}. */
 abstract class ReduceContract {
@@ -76,7 +81,7 @@ abstract class ReduceContract {
   void mergesPartsOfWhichSomeAreEmpty() {
     Matrix cells = Matrix.random(90, 300, FP64, 3).map(cell -> 1e9 + cell);
     View all = script.upload(cells, FP64);
-    View positions = positions(cells, false);
+    View positions = positions(cells, false, FP64);
     for (Tally tally : Tally.values()) {
       int fields = tally.fields(2);
       View parts = zeros(5L * fields, cells.cols());
@@ -111,11 +116,106 @@ abstract class ReduceContract {
     }
   }
 
+  /** Small whole numbers make the product exact, and short sums of floats too. */
+  @ParameterizedTest
+  @CsvSource({
+    "BF16, 300, 1001, 128, false, true, 0", "FP16, 65, 97, 40, false, true, 0",
+    "BF16, 257, 3, 1, true, false, 0", "FP16, 70, 513, 256, false, false, 0",
+    "BF16, 129, 64, 136, true, true, 1", "BF16, 64, 70, 257, false, true, 0",
+    "FP32, 5, 70, 9, false, false, 0"
+  })
+  void talliesAProduct(
+      ElementType type, int m, int n, int k, boolean transposeA, boolean transposeB, int offset) {
+    Matrix a = Matrix.random(m, k, FP64, 5).map(cell -> Math.rint(2 * cell));
+    Matrix b = Matrix.random(k, n, FP64, 6).map(cell -> Math.rint(2 * cell));
+    View left = script.upload(a.transposedIf(transposeA), type, offset);
+    View right = script.upload(b.transposedIf(transposeB), type, offset);
+    tallyEveryWay(
+        new GemmStep(left, transposeA, right, transposeB, Script.view(FP32, m, n), false),
+        product(a, b));
+    runAndCheck();
+  }
+
+  @Test
+  void keepsWhatIsNotFiniteInAProductToItsLines() {
+    double[] odd = {NaN, POSITIVE_INFINITY, NEGATIVE_INFINITY, 0x1p127};
+    Matrix a = Matrix.of(70, 8, (row, at) -> row % 3 == 0 && at == row % 8 ? odd[row % 4] : 0);
+    Matrix b = Matrix.of(75, 8, (col, at) -> col == 74 && at < 2 ? -1 : 1);
+    View c = Script.view(FP32, a.rows(), b.rows());
+    tallyEveryWay(
+        new GemmStep(script.upload(a, BF16), false, script.upload(b, BF16), true, c, false),
+        product(a, b.transposedIf(true)));
+    runAndCheck();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void sumsAFormulaOfAProductWithInputsOfEveryShape(boolean eachRow) {
+    Matrix a = Matrix.random(270, 24, FP64, 7).map(cell -> Math.rint(cell) / 8);
+    Matrix b = Matrix.random(24, 333, FP64, 8).map(Math::rint);
+    Matrix cells = product(a, b);
+    View c = Script.view(FP32, cells.rows(), cells.cols());
+    var formula = new Formula(c);
+    Object exponent = c;
+    for (int shape = 0; shape < 4; shape++) {
+      Matrix input =
+          Matrix.random(
+                  shape < 2 ? 1 : cells.rows(), shape % 2 == 0 ? 1 : cells.cols(), FP64, shape)
+              .map(Math::rint);
+      exponent = formula.call(SUBTRACT, exponent, script.upload(input, FP32));
+      Matrix before = cells;
+      cells =
+          Matrix.of(
+              cells.rows(),
+              cells.cols(),
+              (row, col) ->
+                  before.get(row, col) - input.get(row % input.rows(), col % input.cols()));
+    }
+    View sums = eachRow ? zeros(cells.rows(), 1) : zeros(1, cells.cols());
+    ReduceStep reduce =
+        formula.reduce(Lane.MATH, Tally.SUM, eachRow, sums, formula.call(EXP, exponent));
+    var gemm = new GemmStep(script.upload(a, BF16), false, script.upload(b, BF16), false, c, false);
+    script.add(endingIn(gemm, reduce));
+    script.add(endingIn(gemm, reduce));
+    Matrix twice = script.download(sums);
+    script.runOn(device());
+    for (int line = 0; line < twice.cells().length; line++) {
+      double sum = 2 * Arrays.stream(line(cells, eachRow, line)).map(Math::exp).sum();
+      // Two last places for the function, and half of one for each of seven sums of floats.
+      assertEquals(sum, twice.cells()[line], 5.5 * 0x1p-23 * sum);
+    }
+  }
+
+  private static Matrix product(Matrix a, Matrix b) {
+    return Matrix.of(
+        a.rows(),
+        b.cols(),
+        (row, col) ->
+            IntStream.range(0, a.cols()).mapToDouble(at -> a.get(row, at) * b.get(at, col)).sum());
+  }
+
+  private static GemmStep endingIn(GemmStep op, ReduceStep reduce) {
+    return new GemmStep(
+        op.a(), op.transposeA(), op.b(), op.transposeB(), op.c(), false, false, reduce);
+  }
+
+  private void tallyEveryWay(GemmStep gemm, Matrix cells) {
+    for (boolean eachRow : new boolean[] {true, false}) {
+      View positions = positions(cells, eachRow, FP32);
+      for (Tally tally : Tally.values()) {
+        int fields = tally.fields(2);
+        View tallies = eachRow ? zeros(cells.rows(), fields) : zeros(fields, cells.cols());
+        script.add(endingIn(gemm, step(Lane.MATH, tally, gemm.c(), positions, eachRow, tallies)));
+        expect(tally, cells, eachRow, tallies);
+      }
+    }
+  }
+
   /** Columns are tallied in two steps, of which the second finds tallies that are not empty. */
   private void tallyEveryWay(Matrix cells, ElementType type, int offset) {
     View view = script.upload(cells, type, offset);
-    View across = positions(cells, true);
-    View down = positions(cells, false);
+    View across = positions(cells, true, FP64);
+    View down = positions(cells, false, FP64);
     long top = cells.rows() / 3;
     for (Tally tally : Tally.values()) {
       View ofRows = zeros(cells.rows(), tally.fields(2));
@@ -132,9 +232,9 @@ abstract class ReduceContract {
   }
 
   /** They fall, so that the lowest is never simply the first. */
-  private View positions(Matrix cells, boolean eachRow) {
+  private View positions(Matrix cells, boolean eachRow, ElementType type) {
     int count = eachRow ? cells.cols() : cells.rows();
-    return script.upload(Matrix.of(count, 1, (at, col) -> count - at).transposedIf(eachRow), FP64);
+    return script.upload(Matrix.of(count, 1, (at, col) -> count - at).transposedIf(eachRow), type);
   }
 
   private View zeros(long rows, long cols) {
@@ -144,12 +244,16 @@ abstract class ReduceContract {
   }
 
   private void add(Tally tally, View cells, View positions, boolean eachRow, View tallies) {
+    script.add(step(Programs.laneInTurn(checks.size()), tally, cells, positions, eachRow, tallies));
+  }
+
+  private static ReduceStep step(
+      Lane lane, Tally tally, View cells, View positions, boolean eachRow, View tallies) {
     Object[] results =
         tally == Tally.SUM || tally == Tally.ARG_MAX
             ? new Object[] {cells, positions}
             : new Object[] {cells};
-    Lane lane = Programs.laneInTurn(checks.size());
-    script.add(new Formula(cells).reduce(lane, tally, eachRow, tallies, results));
+    return new Formula(cells).reduce(lane, tally, eachRow, tallies, results);
   }
 
   private void expect(Tally tally, Matrix cells, boolean eachRow, View tallies) {

@@ -2,11 +2,11 @@ package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.kernel.gemm.GemmStep;
-import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,7 +68,7 @@ final class Accumulator {
     return written ? tile : studio.zero(tile);
   }
 
-  private void gemm(View a, View b, View c, boolean accumulate, @Nullable MapStep epilogue) {
+  private void gemm(View a, View b, View c, boolean accumulate, Op.@Nullable Compute epilogue) {
     studio.recorder.add(
         new GemmStep(
             a,

@@ -4,6 +4,7 @@ import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
@@ -23,7 +24,7 @@ final class Epilogues {
     private final int band;
     private final Tile tile;
     private final List<View> others;
-    private @Nullable MapStep fused;
+    private Op.@Nullable Compute fused;
 
     private Pending(int band, Tile tile, List<View> others) {
       this.band = band;
@@ -32,17 +33,24 @@ final class Epilogues {
     }
 
     /** The epilogue for the tile's last GEMM, which must then run, or null if there is none. */
-    @Nullable MapStep fuseInto(View product) {
-      fused = finisher.inPlace(Lane.MATH, inputs(product), band);
+    Op.@Nullable Compute fuseInto(View product) {
+      if (!finisher.reduces()) {
+        fused = finisher.inPlace(Lane.MATH, inputs(product), band);
+      } else if (tile.equals(tile.withoutPadding())) {
+        fused = finisher.tallying(Lane.MATH, inputs(product), tile);
+      }
       return fused;
     }
 
     /** Does what no GEMM has done. Returns one view a result, or none for a reduction. */
     List<View> finish(Lane lane, View product) {
       if (finisher.reduces()) {
-        return finisher.finish(lane, inputs(withoutPadding(lane, product)), tile.withoutPadding());
+        return fused != null
+            ? List.of()
+            : finisher.finish(lane, inputs(withoutPadding(lane, product)), tile.withoutPadding());
       }
-      MapStep map = fused != null ? fused : finisher.inPlace(lane, inputs(product), band);
+      MapStep map =
+          fused instanceof MapStep done ? done : finisher.inPlace(lane, inputs(product), band);
       if (map == null) {
         // Ranks swap all their results, even where a tile is empty.
         return Collections.nCopies(results, product);

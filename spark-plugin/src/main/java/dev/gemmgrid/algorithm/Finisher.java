@@ -1,6 +1,7 @@
 package dev.gemmgrid.algorithm;
 
 import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
@@ -10,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +41,9 @@ final class Finisher {
             .toList();
     Reduction reduction = finish.reduction();
     this.tallies =
-        reduction == null ? null : new Tallies(loop, reduction, tree, finish.results().get(0));
+        reduction == null
+            ? null
+            : new Tallies(loop, reduction, tree, finish.results().get(0), depth);
   }
 
   boolean reduces() {
@@ -56,7 +60,7 @@ final class Finisher {
     if (tile.isEmpty()) {
       return List.of();
     } else if (tallies != null) {
-      tallies.add(lane, inputs, tile);
+      studio.recorder.add(tallying(lane, inputs, tile));
       return List.of();
     } else if (tree.equals(ScalarTree.IDENTITY)) {
       return List.of(inputs.get(0));
@@ -71,15 +75,19 @@ final class Finisher {
     return outputs;
   }
 
+  /** The step of a reduction for a tile that is not empty, and has no padding. It must be run. */
+  ReduceStep tallying(Lane lane, List<View> inputs, Tile tile) {
+    return Objects.requireNonNull(tallies).adding(lane, inputs, tile);
+  }
+
   /**
-   * The step that finishes a product's tile where it lies, or null if there is nothing to do or it
-   * is reduced.
+   * The step that finishes a product's tile where it lies, or null if there is nothing to do.
    *
    * @param inputs the product first
    */
   @Nullable MapStep inPlace(Lane lane, List<View> inputs, int band) {
     View product = inputs.get(0);
-    if (tallies != null || tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
+    if (tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
       return null;
     }
     List<View> outputs = new ArrayList<>(List.of(product));

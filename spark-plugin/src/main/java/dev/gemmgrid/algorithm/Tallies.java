@@ -7,10 +7,10 @@ import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.scalar.ScalarTree;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** One rank's running tallies of a reduction, which take tiles as they come. */
 final class Tallies {
@@ -20,40 +20,41 @@ final class Tallies {
   private final Indices fields;
   private final Sink sink;
   private final Ring ofStrips;
-  private @Nullable View ofRows;
+  private final Map<Indices, View> ofRows = new HashMap<>();
   private final Map<Indices, View> ofColumns = new LinkedHashMap<>();
 
-  Tallies(Loop loop, Reduction reduction, ScalarTree tree, Matrix result) {
+  /** Tallies of which those of {@code depth} strips may be unfinished at once. */
+  Tallies(Loop loop, Reduction reduction, ScalarTree tree, Matrix result, int depth) {
     this.studio = loop.studio;
     this.reduction = reduction;
     this.tree = tree;
     this.fields = Indices.range(0, reduction.tally().fields(tree.outputs().size()));
-    this.ofStrips = studio.ring("tallies of rows", ElementType.FP64, 2);
+    // A strip that is tallied by its GEMM may overtake earlier ones that are not.
+    this.ofStrips = studio.ring("tallies of rows", ElementType.FP64, 2 * depth);
     this.sink =
         reduction.eachRow()
             ? new Sink(studio, result, loop::storedRows, /* clears= */ false)
             : new Sink(studio, result, rank -> parts(rank, result), /* clears= */ true);
   }
 
-  /** Adds a tile that is not empty, and has no padding. */
-  void add(Lane lane, List<View> inputs, Tile tile) {
+  /** The step that adds a tile that is not empty, and has no padding. */
+  ReduceStep adding(Lane lane, List<View> inputs, Tile tile) {
     View tallies = reduction.eachRow() ? ofRows(tile.rows()) : ofColumns(tile.cols());
-    studio.recorder.add(
-        new ReduceStep(
-            lane,
-            tree,
-            inputs,
-            tile.rows().size(),
-            tile.cols().size(),
-            reduction.tally(),
-            reduction.eachRow(),
-            tallies));
+    return new ReduceStep(
+        lane,
+        tree,
+        inputs,
+        tile.rows().size(),
+        tile.cols().size(),
+        reduction.tally(),
+        reduction.eachRow(),
+        tallies);
   }
 
   void endStrip(Indices rows) {
     if (reduction.eachRow()) {
       sink.take(ofRows(rows), new Tile(rows, fields));
-      ofRows = null;
+      ofRows.remove(rows);
     }
   }
 
@@ -62,10 +63,8 @@ final class Tallies {
   }
 
   private View ofRows(Indices rows) {
-    if (ofRows == null) {
-      ofRows = studio.zero(new Tile(rows, fields).viewIn(ofStrips.next()));
-    }
-    return ofRows;
+    return ofRows.computeIfAbsent(
+        rows, key -> studio.zero(new Tile(rows, fields).viewIn(ofStrips.next())));
   }
 
   private View ofColumns(Indices cols) {

@@ -1,6 +1,7 @@
 package dev.gemmgrid.cuda.nvrtc;
 
 import dev.gemmgrid.cuda.context.Context;
+import dev.gemmgrid.cuda.loader.GpuProbe;
 import dev.gemmgrid.cuda.loader.Handles;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workers;
@@ -25,6 +26,11 @@ public final class Kernels {
   public Kernels(Context context, Handles owner) {
     this.context = context;
     this.owner = owner;
+  }
+
+  /** The compute capability that they are compiled for, such as 90. */
+  public int capability() {
+    return GpuProbe.capability(context.gpu());
   }
 
   /** A kernel that can be launched after {@link #loadWanted}. */

@@ -3,6 +3,9 @@ package dev.gemmgrid.kernel.gemm;
 import dev.gemmgrid.cpu.memory.CellArray;
 import dev.gemmgrid.cpu.memory.HeapMemory;
 import dev.gemmgrid.kernel.map.CpuMap;
+import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.CpuReduce;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Bands;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
@@ -55,8 +58,10 @@ public final class CpuGemm {
   public static void run(GemmStep op, HeapMemory memory, Bands bands) {
     var gemm = new CpuGemm(op, memory, bands.threads(), bands.watch());
     Workers.run(gemm.threads, bands.watch(), thread -> gemm.multiplyTiles());
-    if (op.epilogue() != null) {
-      CpuMap.run(op.epilogue(), memory, bands);
+    if (op.epilogue() instanceof MapStep map) {
+      CpuMap.run(map, memory, bands);
+    } else if (op.epilogue() instanceof ReduceStep reduce) {
+      CpuReduce.run(reduce, memory, bands);
     }
   }
 

@@ -8,6 +8,8 @@ import dev.gemmgrid.cuda.memory.DeviceMemory;
 import dev.gemmgrid.cuda.nvrtc.Kernels;
 import dev.gemmgrid.kernel.map.CudaMap;
 import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.CudaReduce;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.ArrayList;
@@ -21,11 +23,22 @@ public final class CudaGemm {
 
   /** cuBLASLt should plan for {@code smTarget} SMs, or for all if that is 0. */
   public static List<Launch> launches(
-      GemmStep op, DeviceMemory memory, Kernels kernels, Matmul matmul, int smTarget) {
+      GemmStep op,
+      DeviceMemory memory,
+      Kernels kernels,
+      Matmul matmul,
+      CudaReduce reductions,
+      int smTarget) {
+    if (op.epilogue() instanceof ReduceStep reduce
+        && CudaReducedGemm.suits(op, reduce, kernels.capability())) {
+      return CudaReducedGemm.launches(op, reduce, memory, reductions);
+    }
     BlasProduct product = productOf(op, memory::address);
     List<Launch> launches = new ArrayList<>(matmul.plain(product, op.tf32(), smTarget));
-    MapStep epilogue = op.epilogue();
-    if (epilogue == null) {
+    if (op.epilogue() instanceof ReduceStep reduce) {
+      launches.addAll(reductions.launches(reduce));
+    }
+    if (!(op.epilogue() instanceof MapStep epilogue)) {
       return launches;
     }
     Optional<Launch> both =

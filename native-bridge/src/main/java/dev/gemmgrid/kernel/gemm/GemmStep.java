@@ -1,6 +1,7 @@
 package dev.gemmgrid.kernel.gemm;
 
 import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
@@ -17,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * and each view starts its buffer.
  *
  * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
- * @param epilogue on the math lane, with C as its first input and its first output
+ * @param epilogue on the math lane, with C as its first input: a {@link MapStep} with C as its
+ *     first output too, or a {@link ReduceStep} over C, after which C's cells are undefined
  */
 public record GemmStep(
     View a,
@@ -27,7 +29,7 @@ public record GemmStep(
     View c,
     boolean accumulate,
     boolean tf32,
-    @Nullable MapStep epilogue)
+    Op.@Nullable Compute epilogue)
     implements Op.Compute {
   public GemmStep(
       View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
@@ -41,8 +43,7 @@ public record GemmStep(
         || c.cols() != (transposeB ? b.rows() : b.cols())) {
       throw new IllegalArgumentException("Shapes do not fit: " + a + ", " + b + ", " + c);
     }
-    if (epilogue != null
-        && !(epilogue.inputs().indexOf(c) == 0 && epilogue.outputs().indexOf(c) == 0)) {
+    if (epilogue != null && !startsWith(epilogue, c)) {
       throw new IllegalArgumentException("The epilogue does not start with " + c);
     }
   }
@@ -71,16 +72,26 @@ public record GemmStep(
     List<View> operands = accumulate ? List.of(a, b, c) : List.of(a, b);
     return epilogue == null
         ? operands
-        : Stream.concat(operands.stream(), epilogue.inputs().stream().skip(1)).toList();
+        : Stream.concat(operands.stream(), epilogue.reads().stream().skip(1)).toList();
   }
 
   @Override
   public List<View> writes() {
-    return epilogue == null ? List.of(c) : epilogue.writes();
+    return epilogue == null
+        ? List.of(c)
+        : Stream.concat(Stream.of(c), epilogue.writes().stream()).distinct().toList();
   }
 
   @Override
   public Cost cost() {
     return new Arithmetic(flops(), a.type(), tf32);
+  }
+
+  private static boolean startsWith(Op.Compute epilogue, View c) {
+    boolean coversC =
+        epilogue instanceof ReduceStep reduce
+            ? reduce.rows() == c.rows() && reduce.cols() == c.cols()
+            : epilogue instanceof MapStep map && map.outputs().indexOf(c) == 0;
+    return coversC && epilogue.reads().indexOf(c) == 0;
   }
 }

@@ -46,6 +46,11 @@ public record ThreadWalk(long rows, long cols, boolean along, int width, int shi
         rows, cols, false, 1, inOrder ? WIDEST : Math.min(NARROWEST, ceilLog2(cols)), rows);
   }
 
+  /** Along rows or down columns, a cell at a time, with one line for each thread. */
+  public static ThreadWalk lineEach(long rows, long cols, boolean along) {
+    return new ThreadWalk(rows, cols, along, 1, along ? 0 : WIDEST, along ? cols : rows);
+  }
+
   /** With its lines cut into about so many parts, or fewer if threads would have little to do. */
   public ThreadWalk inParts(long parts) {
     long step = along ? (long) width << shift : Kernel.BLOCK_THREADS >> shift;

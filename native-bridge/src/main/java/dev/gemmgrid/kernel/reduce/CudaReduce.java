@@ -43,21 +43,45 @@ public final class CudaReduce {
   }
 
   public List<Launch> launches(ReduceStep op) {
+    int width = TreeKernel.widthFor(op.cols(), op.inputs(), memory);
+    ThreadWalk whole =
+        op.eachRow()
+            ? ThreadWalk.along(op.rows(), op.cols(), width)
+            : ThreadWalk.down(op.rows(), op.cols(), width);
+    return launches(op, whole, BLOCKS / whole.tiles(), KernelSource.of("kernel/reduce/reduce.cu"));
+  }
+
+  /**
+   * By a kernel whose arguments begin as those of reduce.cu do.
+   *
+   * @param mostParts into which the lines of the whole walk may be cut
+   * @param more its other arguments
+   */
+  public List<Launch> launches(
+      ReduceStep op, ThreadWalk whole, long mostParts, KernelSource source, long... more) {
     int fields = op.tally().fields(op.tree().outputs().size());
-    ThreadWalk walk = walkFor(op, fields);
+    long fitting = LaneScratch.BYTES_A_LANE / (whole.lines() * fields * Double.BYTES);
+    ThreadWalk walk = whole.inParts(Math.min(fitting, mostParts));
     long address = memory.address(op.tallies());
     Table target =
         op.eachRow()
             ? new Table(address, fields, 1, 0)
             : Table.ofColumns(address, walk.lines(), fields);
-    if (walk.parts() == 1) {
-      return List.of(reduce(op, walk, target, /* adds= */ true));
+    boolean isWhole = walk.parts() == 1;
+    Table parts = isWhole ? target : Table.ofColumns(scratch.of(op.lane()), walk.lines(), fields);
+    var tree = new TreeKernel(op.tree(), op.inputs(), walk, memory);
+    Launch reduce =
+        tree.arguments()
+            .integers(parts.fields())
+            .integers(isWhole ? 1 : 0)
+            .integers(more)
+            .launch(
+                kernel(source.file(), op.tally(), source.preamble() + tree.text()), walk.blocks());
+    if (isWhole) {
+      return List.of(reduce);
     }
-    Table parts = Table.ofColumns(scratch.of(op.lane()), walk.lines(), fields);
     ThreadWalk overParts = ThreadWalk.downWhole(walk.parts(), walk.lines(), /* inOrder= */ false);
-    return List.of(
-        reduce(op, walk, parts, /* adds= */ false),
-        merge(op.tally(), fields, overParts, parts, target, /* adds= */ true));
+    return List.of(reduce, merge(op.tally(), fields, overParts, parts, target, /* adds= */ true));
   }
 
   public Launch launch(MergeStep op) {
@@ -72,24 +96,6 @@ public final class CudaReduce {
         /* adds= */ false);
   }
 
-  private ThreadWalk walkFor(ReduceStep op, int fields) {
-    int width = TreeKernel.widthFor(op.cols(), op.inputs(), memory);
-    ThreadWalk whole =
-        op.eachRow()
-            ? ThreadWalk.along(op.rows(), op.cols(), width)
-            : ThreadWalk.down(op.rows(), op.cols(), width);
-    long fitting = LaneScratch.BYTES_A_LANE / (whole.lines() * fields * Double.BYTES);
-    return whole.inParts(Math.min(fitting, BLOCKS / whole.tiles()));
-  }
-
-  private Launch reduce(ReduceStep op, ThreadWalk walk, Table target, boolean adds) {
-    var tree = new TreeKernel(op.tree(), op.inputs(), walk, memory);
-    return tree.arguments()
-        .integers(target.fields())
-        .integers(adds ? 1 : 0)
-        .launch(kernel("reduce", op.tally(), tree.text()), walk.blocks());
-  }
-
   private Launch merge(
       Tally tally, long fields, ThreadWalk walk, Table parts, Table target, boolean adds) {
     return new KernelArguments(memory)
@@ -97,11 +103,11 @@ public final class CudaReduce {
         .integers(parts.fields())
         .integers(target.fields())
         .integers(fields / tally.fields(1), adds ? 1 : 0)
-        .launch(kernel("merge", tally, walk.macros()), walk.blocks());
+        .launch(kernel("kernel/reduce/merge.cu", tally, walk.macros()), walk.blocks());
   }
 
-  private Kernel kernel(String name, Tally tally, String preamble) {
+  private Kernel kernel(String file, Tally tally, String preamble) {
     String macros = KernelSource.define("TALLY=" + tally.name(), "FIELDS=" + tally.fields(1));
-    return kernels.get(new KernelSource("kernel/reduce/" + name + ".cu", macros + preamble, false));
+    return kernels.get(new KernelSource(file, macros + preamble, false));
   }
 }

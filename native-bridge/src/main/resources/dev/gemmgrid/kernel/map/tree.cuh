@@ -49,12 +49,20 @@ __device__ __forceinline__ void for_each(const Tree& tree, const Walker& walker,
     for (int cell = 0; cell < TURNS * WIDTH; cell++) {
       outputs[cell / WIDTH][cell % WIDTH] = tree.apply(inputs[cell / WIDTH], cell % WIDTH);
     }
+    // With only the second case, the compiler would put off each turn's loads until its test.
+    if (first + (TURNS - 1) * walker.step() < walker.length) {
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-      const int at = first + turn * walker.step();
-      if (at < walker.length) {
-        take(at, outputs[turn]);
+      for (int turn = 0; turn < TURNS; turn++) {
+        take(first + turn * walker.step(), outputs[turn]);
       }
+    } else {
+#pragma unroll
+      for (int turn = 0; turn < TURNS - 1; turn++) {
+        if (first + turn * walker.step() < walker.length) {
+          take(first + turn * walker.step(), outputs[turn]);
+        }
+      }
+      return;
     }
   }
 }

@@ -1,0 +1,99 @@
+package dev.gemmgrid.kernel.gemm;
+
+import dev.gemmgrid.cuda.context.Launch;
+import dev.gemmgrid.cuda.memory.DeviceMemory;
+import dev.gemmgrid.cuda.nvrtc.KernelSource;
+import dev.gemmgrid.kernel.map.ThreadWalk;
+import dev.gemmgrid.kernel.reduce.CudaReduce;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarTree;
+import java.util.List;
+
+/**
+ * A product of half floats and its reduction by one kernel, which never writes C. With a short
+ * inner axis, writing C and reading it again would take most of the time.
+ */
+final class CudaReducedGemm {
+  /** The first with tensor cores for BF16, and with copies that bypass registers. */
+  private static final int LEAST_CAPABILITY = 80;
+
+  /** The kernel takes the inner axis in slices of so many cells. */
+  private static final int SLICE = 32;
+
+  /** Longer vectors would not fit a thread's registers. */
+  private static final int LONGEST_INNER = 256;
+
+  /** A block does the work of 256 lines, however few there are. */
+  private static final int FEWEST_LINES = 64;
+
+  /** Fewer than for a plain reduction, since each must first load its lines' vectors. */
+  private static final int BLOCKS = 2048;
+
+  private static final int LOAD_BYTES = 16;
+
+  /** The fields of the kernel's struct. */
+  private record Vectors(long address, long vectorStep, long cellStep, long inner) {
+    static Vectors of(View view, boolean areRows, DeviceMemory memory) {
+      return areRows
+          ? new Vectors(memory.address(view), view.cols(), 1, view.cols())
+          : new Vectors(memory.address(view), 1, view.cols(), view.rows());
+    }
+
+    boolean isPacked() {
+      return cellStep == 1 && address % LOAD_BYTES == 0 && inner * Short.BYTES % LOAD_BYTES == 0;
+    }
+  }
+
+  private CudaReducedGemm() {}
+
+  /** Whether the kernel can do this step, and that pays, on a GPU of a capability such as 90. */
+  static boolean suits(GemmStep op, ReduceStep reduce, int capability) {
+    return capability >= LEAST_CAPABILITY
+        && (op.a().type() == ElementType.BF16 || op.a().type() == ElementType.FP16)
+        && !op.accumulate()
+        && op.inner() <= LONGEST_INNER
+        && (reduce.eachRow() ? reduce.rows() : reduce.cols()) >= FEWEST_LINES
+        && reduce.tree().nodes().contains(new ScalarTree.Input(0))
+        && reduce.inputs().stream().skip(1).noneMatch(op.c()::overlaps);
+  }
+
+  static List<Launch> launches(
+      GemmStep op, ReduceStep reduce, DeviceMemory memory, CudaReduce reductions) {
+    Vectors ofRows = Vectors.of(op.a(), !op.transposeA(), memory);
+    Vectors ofCols = Vectors.of(op.b(), op.transposeB(), memory);
+    Vectors lines = reduce.eachRow() ? ofRows : ofCols;
+    Vectors places = reduce.eachRow() ? ofCols : ofRows;
+    var walk = ThreadWalk.lineEach(reduce.rows(), reduce.cols(), reduce.eachRow());
+    var source =
+        KernelSource.of(
+            "kernel/gemm/reduce_product.cu",
+            "TYPE=" + (op.a().type() == ElementType.BF16 ? "\"bf16\"" : "\"f16\""),
+            "SLICES=" + (op.inner() + SLICE - 1) / SLICE,
+            "PACKED_LINES=" + lines.isPacked(),
+            "PACKED_PLACES=" + places.isPacked(),
+            "FLOATS=" + reduce.tree().outputs().stream().allMatch(node -> isFloat(reduce, node)));
+    return reductions.launches(
+        reduce,
+        walk,
+        BLOCKS / walk.tiles(),
+        source,
+        lines.address,
+        lines.vectorStep,
+        lines.cellStep,
+        lines.inner,
+        places.address,
+        places.vectorStep,
+        places.cellStep,
+        places.inner);
+  }
+
+  private static boolean isFloat(ReduceStep reduce, int number) {
+    ScalarTree.Node node = reduce.tree().nodes().get(number);
+    return node instanceof ScalarTree.Input input
+        ? reduce.inputs().get(input.number()).type() == ElementType.FP32
+        : node instanceof ScalarTree.Call call && call.type() == Real.FLOAT;
+  }
+}
