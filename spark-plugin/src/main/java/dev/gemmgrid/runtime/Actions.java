@@ -11,6 +11,9 @@ import java.util.function.Function;
 
 /** What can be asked of an expression. Each may start jobs. */
 public final class Actions {
+  /** A result that is collected comes back with its job up to so many times a small one's size. */
+  private static final long COLLECTED_LITERALS = 32;
+
   private Actions() {}
 
   /** Packs the sources, once. It never multiplies. */
@@ -23,8 +26,13 @@ public final class Actions {
     matrices.forEach(matrix -> Expression.requireOneApplication(matrices.get(0).session(), matrix));
     Resolver.resolve(matrices, Collections.nCopies(matrices.size(), Reference.ONLY));
     matrices.forEach(Actions::schema);
-    matrices.forEach(matrix -> Nodes.of(matrix).persist());
-    Evaluation.compute(matrices);
+    matrices.stream().map(Nodes::of).filter(node -> !travels(node)).forEach(Node::persist);
+    Evaluation.compute(matrices, LiteralSource.mostBytes(matrices.get(0).session()));
+  }
+
+  /** What travels with each job needs no copy on the devices. */
+  private static boolean travels(Node node) {
+    return node.isStored() ? node.literal() != null : ((OperationNode) node).isSmall();
   }
 
   static boolean isPersisted(Expression matrix) {
@@ -52,24 +60,33 @@ public final class Actions {
           "Only a computed matrix has a report, and this one is " + source.description() + ".");
     }
     return computed(
-        matrix, OperationNode.Outcome::run, source -> Objects.requireNonNull(source.run()));
+        matrix,
+        LiteralSource.mostBytes(matrix.session()),
+        OperationNode.Outcome::run,
+        source -> Objects.requireNonNull(source.run()));
   }
 
   /** Computes, once. */
   static Stored slabs(Expression matrix) {
-    return computed(matrix, OperationNode.Outcome::stored, Node::slabs);
+    return computed(matrix, 0, OperationNode.Outcome::slabs, Node::slabs);
   }
 
-  /** Computes, once, and gives the stored cells if they are few. */
-  static Optional<Literal> literal(Expression matrix) {
+  /**
+   * Computes, once, for a caller that collects. It gives the stored cells if the driver has them.
+   */
+  static Optional<Literal> literal(Expression matrix, long mostBytes) {
     return computed(
         matrix,
-        outcome -> Optional.ofNullable(outcome.literal()),
+        Math.min(mostBytes, COLLECTED_LITERALS * LiteralSource.mostBytes(matrix.session())),
+        outcome -> Optional.ofNullable(outcome.cells()),
         source -> Optional.ofNullable(source.literal()));
   }
 
   private static <T> T computed(
-      Expression matrix, Function<OperationNode.Outcome, T> ofResult, Function<Node, T> ofSource) {
+      Expression matrix,
+      long literalBytes,
+      Function<OperationNode.Outcome, T> ofResult,
+      Function<Node, T> ofSource) {
     schema(matrix);
     if (!(Nodes.of(matrix) instanceof OperationNode operation)) {
       return ofSource.apply(Nodes.of(matrix));
@@ -79,7 +96,7 @@ public final class Actions {
       if (done != null) {
         return ofResult.apply(done);
       }
-      Evaluation.compute(List.of(matrix));
+      Evaluation.compute(List.of(matrix), literalBytes);
     }
   }
 }

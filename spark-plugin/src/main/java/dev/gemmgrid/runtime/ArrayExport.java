@@ -132,7 +132,7 @@ public final class ArrayExport implements AutoCloseable {
   }
 
   private void writeNext(OutputStream out) throws IOException {
-    Optional<Literal> few = Failures.unwrapped(() -> Actions.literal(matrix));
+    Optional<Literal> few = Failures.unwrapped(() -> Output.cellsOnDriver(matrix));
     if (done == places.size() || storedCols.isEmpty()) {
       return;
     } else if (few.isPresent()) {

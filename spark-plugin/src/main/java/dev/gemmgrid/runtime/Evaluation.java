@@ -42,35 +42,37 @@ final class Evaluation implements Inventory {
 
   private final Application application;
   private final Deque<Goal> goals = new ArrayDeque<>();
+  private final long literalBytes;
   private double budget = Double.MAX_VALUE;
   private @Nullable MemoryShortage lastShortage;
   private int replans;
 
-  private Evaluation(SparkSession session) {
+  private Evaluation(SparkSession session, long literalBytes) {
+    this.literalBytes = literalBytes;
     this.application = Application.of(session.sparkContext());
   }
 
-  /** The roots must be resolved. */
-  static void compute(List<Expression> matrices) {
-    compute(matrices, new Options(matrices.get(0).session()));
+  /** The roots must be resolved. Those of up to {@code literalBytes} come to the driver. */
+  static void compute(List<Expression> matrices, long literalBytes) {
+    compute(matrices, new Options(matrices.get(0).session()), literalBytes);
   }
 
   /** The plan of a matrix that is resolved, and not stored. */
   static List<String> explain(Expression matrix) {
-    var evaluation = new Evaluation(matrix.session());
+    var evaluation = new Evaluation(matrix.session(), 0);
     return evaluation
         .plan(new Goal(List.of(matrix.owner()), new Options(matrix.session()), List.of()))
         .explanation()
         .lines();
   }
 
-  private static void compute(List<Expression> matrices, Options outer) {
+  private static void compute(List<Expression> matrices, Options outer, long literalBytes) {
     List<Expression> roots = matrices.stream().map(Expression::owner).distinct().toList();
     // Only the last is locked, since the others may have to wait for nodes that come after them.
     Node last =
         Collections.max(
             roots.stream().map(Nodes::of).toList(), Comparator.comparingLong(node -> node.number));
-    var evaluation = new Evaluation(roots.get(0).session());
+    var evaluation = new Evaluation(roots.get(0).session(), literalBytes);
     evaluation.goals.push(new Goal(roots, outer, List.of()));
     try {
       Node.exclusively(List.of(last), evaluation::reachGoals);
@@ -99,7 +101,8 @@ final class Evaluation implements Inventory {
     }
     try {
       if (!planning.compiled.steps.isEmpty()) {
-        Execution.run(planning, application);
+        long small = LiteralSource.mostBytes(planning.graph.options().session());
+        Execution.run(planning, application, goals.size() > 1 ? small : literalBytes);
       }
       return true;
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
@@ -241,8 +244,9 @@ final class Evaluation implements Inventory {
       Expression measures = Reductions.range(matrix);
       try (Lease unused = new Lease(measures)) {
         Resolver.schema(measures);
-        compute(List.of(measures), options);
-        double[] cells = Objects.requireNonNull(Nodes.of(measures).literal()).doubles();
+        compute(List.of(measures), options, Long.MAX_VALUE);
+        var outcome = Objects.requireNonNull(((OperationNode) Nodes.of(measures)).outcome());
+        double[] cells = Objects.requireNonNull(outcome.cells()).doubles();
         known = new Matrix.Range(cells[0], cells[1] == 0);
       }
       node.range = known;

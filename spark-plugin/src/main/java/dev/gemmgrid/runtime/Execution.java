@@ -16,6 +16,7 @@ import dev.gemmgrid.runtime.store.Stored;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /** Runs a planned job, and hands its results to their nodes. */
 final class Execution {
@@ -37,11 +38,12 @@ final class Execution {
     }
   }
 
-  static void run(Planning planning, Application application) {
-    new Execution(planning).run(application);
+  /** Results of up to {@code literalBytes} come to the driver. */
+  static void run(Planning planning, Application application, long literalBytes) {
+    new Execution(planning).run(application, literalBytes);
   }
 
-  private void run(Application application) {
+  private void run(Application application, long literalBytes) {
     Options options = planning.graph.options();
     application.notices().before(planning.lineup, schedule.needsBarrier());
     Map<Integer, Blocks> markers = new HashMap<>();
@@ -66,8 +68,7 @@ final class Execution {
             sms);
     Explanation explanation = planning.explanation();
     JobStage.Outcome outcome =
-        new JobStage(job)
-            .run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
+        new JobStage(job).run(application, planning.lineup, terms, literalBytes);
     persisted.forEach(
         (id, persistence) ->
             persistence.update(id, node(id).expression.schema().storedRows(), outcome.ranks()));
@@ -87,13 +88,21 @@ final class Execution {
                 .orElse(0);
     outcome
         .results()
+        .forEach((id, stored) -> complete(id, new OperationNode.Outcome(stored, null, run, depth)));
+    outcome
+        .literals()
         .forEach(
-            (id, stored) -> {
-              ((OperationNode) node(id))
-                  .complete(
-                      new OperationNode.Outcome(stored, outcome.literals().get(id), run, depth));
-              Lease.review(node(id));
+            (id, cells) -> {
+              var source =
+                  new LiteralSource(options.session(), cells, "a result", UnaryOperator.identity());
+              var onDriver = (SourceNode) Nodes.of(source.in(options.session()));
+              complete(id, new OperationNode.Outcome(null, onDriver, run, depth));
             });
+  }
+
+  private void complete(int id, OperationNode.Outcome outcome) {
+    ((OperationNode) node(id)).complete(outcome);
+    Lease.review(node(id));
   }
 
   private Map<Integer, Job.Input> inputs() {

@@ -23,9 +23,11 @@ record LiteralSource(
 
   /** Whether a matrix of this size is small enough. */
   static boolean suits(SparkSession session, long rows, long cols, ElementType type) {
-    return rows > 0
-        && cols > 0
-        && rows * cols * type.bytes() <= new Options(session).get(Settings.LITERAL_BYTES);
+    return Literal.canHold(type, rows, cols, mostBytes(session));
+  }
+
+  static long mostBytes(SparkSession session) {
+    return new Options(session).get(Settings.LITERAL_BYTES);
   }
 
   Frame schema() {

@@ -9,12 +9,29 @@ import org.jspecify.annotations.Nullable;
 
 /** The state of a matrix that is computed from others. */
 final class OperationNode extends Node {
-  /** What a job has made of it. */
-  record Outcome(Stored stored, @Nullable Literal literal, Run run, int depth) {}
+  /** What a job has made of it: slabs, or else cells on the driver, which are a source in turn. */
+  record Outcome(@Nullable Stored stored, @Nullable SourceNode onDriver, Run run, int depth) {
+    Stored slabs() {
+      return stored != null ? stored : Objects.requireNonNull(onDriver).slabs();
+    }
+
+    @Nullable Literal cells() {
+      return onDriver == null ? null : onDriver.literal();
+    }
+
+    private void evict() {
+      if (stored != null) {
+        stored.store().evict();
+      } else if (onDriver != null) {
+        onDriver.evict();
+      }
+    }
+  }
 
   private volatile @Nullable Resolved resolved;
   private volatile boolean isRewritten;
   private volatile @Nullable Outcome outcome;
+  private volatile boolean travels;
 
   OperationNode(Expression expression) {
     super(expression);
@@ -41,6 +58,13 @@ final class OperationNode extends Node {
     return isRewritten;
   }
 
+  /** Whether it is small enough to travel with the jobs that read it. */
+  boolean isSmall() {
+    Frame schema = expression.schema();
+    return LiteralSource.suits(
+        expression.session(), schema.storedRows(), schema.storedCols(), schema.type());
+  }
+
   @Override
   boolean isStored() {
     return outcome != null;
@@ -48,7 +72,7 @@ final class OperationNode extends Node {
 
   @Override
   Stored slabs() {
-    return Objects.requireNonNull(outcome).stored;
+    return Objects.requireNonNull(outcome).slabs();
   }
 
   @Nullable Outcome outcome() {
@@ -58,7 +82,7 @@ final class OperationNode extends Node {
   @Override
   @Nullable Literal literal() {
     Outcome done = outcome;
-    return done == null ? null : done.literal;
+    return done == null || !travels ? null : done.cells();
   }
 
   @Override
@@ -82,8 +106,9 @@ final class OperationNode extends Node {
   /** Takes what a job made for it, unless another thread's job was first. */
   synchronized void complete(Outcome made) {
     if (outcome != null) {
-      made.stored.store().evict();
+      made.evict();
     } else {
+      travels = isSmall();
       outcome = made;
     }
   }
@@ -91,11 +116,13 @@ final class OperationNode extends Node {
   /** Forgets a result that Spark could not make again on the executors that are left. */
   synchronized boolean forgetIfStranded() {
     Outcome done = outcome;
-    if (done == null || !RankStage.isStranded(done.stored.store().handles())) {
+    if (done == null
+        || done.stored == null
+        || !RankStage.isStranded(done.stored.store().handles())) {
       return false;
     }
     outcome = null;
-    done.stored.store().evict();
+    done.evict();
     return true;
   }
 
@@ -103,7 +130,7 @@ final class OperationNode extends Node {
   void evict() {
     Outcome done = outcome;
     if (done != null) {
-      done.stored.store().evict();
+      done.evict();
     }
   }
 }

@@ -193,7 +193,7 @@ public final class Output implements MatrixOutput {
     long rows = Math.min(maxRows, numRows());
     long cols = Math.min(maxCols, numCols());
     requireDriverFits(session(), rows, cols);
-    Optional<Literal> few = Actions.literal(matrix);
+    Optional<Literal> few = cellsOnDriver(matrix);
     if (few.isPresent()) {
       return toArrays(few.get(), rows, cols);
     }
@@ -351,6 +351,10 @@ public final class Output implements MatrixOutput {
           "The matrix is %s, too large for dense rows, whose limits are %d columns and %s. Use toEntries, or write Matrix Market."
               .formatted(frame.shape(), Store.MAX_COLS, Sizes.bytes(1e6 * LARGEST_PIECE_BYTES)));
     }
+  }
+
+  static Optional<Literal> cellsOnDriver(Expression matrix) {
+    return Actions.literal(matrix, driverLimit(matrix.session()) / 4);
   }
 
   /** The bytes that one job may bring to the driver. */

@@ -114,13 +114,6 @@ public final class CollectivesBenchmark {
                 List.of(
                     new RecordShuffle.Entry(
                         Channel.REPORTS, new Sweep(rank, terms, mostBytes, iterations).run())));
-    RecordShuffle output = stage.output();
-    return List.of(
-        stage.run(
-            Sweep.Outcome[].class,
-            (unused, task) ->
-                output
-                    .read(Channel.REPORTS, Sweep.Outcome.class, task)
-                    .toArray(Sweep.Outcome[]::new)));
+    return RecordShuffle.Entry.valuesOf(stage.run(), Channel.REPORTS, Sweep.Outcome.class);
   }
 }

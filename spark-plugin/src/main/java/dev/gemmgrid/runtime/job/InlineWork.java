@@ -26,9 +26,7 @@ public final class InlineWork implements Host {
     this.batch = batch;
     for (Matrix matrix : job.schedule().matrices()) {
       if (matrix.onHost() && !job.inputs().containsKey(matrix.id())) {
-        byte[] cells = new byte[(int) matrix.bytes()];
-        results.put(
-            matrix.id(), Literal.of(matrix.type(), matrix.rows(), (int) matrix.cols(), cells));
+        results.put(matrix.id(), Literal.blank(matrix.type(), matrix.rows(), matrix.cols()));
       }
     }
   }

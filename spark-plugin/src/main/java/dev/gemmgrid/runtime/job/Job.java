@@ -1,12 +1,14 @@
 package dev.gemmgrid.runtime.job;
 
 import dev.gemmgrid.algorithm.Holders;
+import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Store;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -47,4 +49,11 @@ public record Job(
    * @param planned what its program is expected to take
    */
   public record Memory(double limit, double planned) implements Serializable {}
+
+  List<Matrix> resultsOnHost() {
+    return schedule.steps().stream()
+        .flatMap(step -> step.operation().results().stream())
+        .filter(Matrix::onHost)
+        .toList();
+  }
 }

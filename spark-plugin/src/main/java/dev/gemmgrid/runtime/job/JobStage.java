@@ -2,7 +2,6 @@ package dev.gemmgrid.runtime.job;
 
 import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
-import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.metrics.RankMeter;
 import dev.gemmgrid.runtime.rank.Application;
 import dev.gemmgrid.runtime.rank.Backend;
@@ -12,12 +11,12 @@ import dev.gemmgrid.runtime.rank.StageTerms;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.JobNames;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
+import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.Store;
-import dev.gemmgrid.runtime.store.StoreReader;
 import dev.gemmgrid.runtime.store.Stored;
-import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -25,23 +24,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
-import org.apache.spark.TaskContext;
 
 /** Runs a job as a stage of ranks, and gathers what they have made. */
 public final class JobStage {
-  /** A range comes back with its job, whatever the settings. */
-  private static final long FEW_BYTES = 2 * Double.BYTES;
-
   /**
    * What a job made: the results that went to the host, and what each rank did, in order.
    *
-   * @param literals the cells of those results that are small
+   * @param literals the results that are small, and so in no slabs
    */
   public record Outcome(
       Map<Integer, Stored> results, Map<Integer, Literal> literals, List<RankStats> ranks) {}
-
-  private record Summary(List<Shard> shards, Map<Integer, Literal> literals, List<RankStats> ranks)
-      implements Serializable {}
 
   private final Job job;
   private final Schedule schedule;
@@ -51,9 +43,7 @@ public final class JobStage {
     this.schedule = job.schedule();
   }
 
-  /**
-   * Results of up to {@code literalBytes} come back with the job, which saves one to fetch them.
-   */
+  /** Results of up to {@code literalBytes} come back with the tasks, and are not stored. */
   public Outcome run(Application application, Lineup lineup, StageTerms terms, long literalBytes) {
     SparkContext context = SparkContext.getOrCreate();
     var meter = new RankMeter(context);
@@ -82,13 +72,15 @@ public final class JobStage {
       StageTerms terms,
       RankMeter meter,
       long literalBytes) {
-    List<Matrix> toHost =
-        schedule.steps().stream()
-            .flatMap(step -> step.operation().results().stream())
-            .filter(Matrix::onHost)
-            .toList();
     Map<Integer, Blocks> blocks = new HashMap<>();
-    toHost.forEach(result -> blocks.put(result.id(), application.newBlocks()));
+    Map<Integer, Literal> literals = new HashMap<>();
+    for (Matrix result : job.resultsOnHost()) {
+      if (Literal.canHold(result.type(), result.rows(), result.cols(), literalBytes)) {
+        literals.put(result.id(), Literal.blank(result.type(), result.rows(), result.cols()));
+      } else {
+        blocks.put(result.id(), application.newBlocks());
+      }
+    }
     List<RecordShuffle> shuffles =
         job.inputs().values().stream()
             .flatMap(input -> Stream.ofNullable(input.store()))
@@ -102,63 +94,43 @@ public final class JobStage {
             terms,
             "multiply on " + lineup.backend(),
             shuffles,
-            toHost.size(),
+            blocks.size(),
             rank -> new RankWork(sent, blocks, terms.barrier(), rank).run(meter));
-    Map<Integer, Store> stores = new HashMap<>();
-    Map<Integer, Store> small = new HashMap<>();
-    for (Matrix result : toHost) {
-      Blocks own = Objects.requireNonNull(blocks.get(result.id()));
-      var store =
-          new Store(own, stage.output(), result.type(), result.rows(), (int) result.cols(), null);
-      stores.put(result.id(), store);
-      if (result.type().bytes() >= Float.BYTES
-          && result.bytes() <= Math.max(literalBytes, FEW_BYTES)
-          && result.bytes() > 0) {
-        small.put(result.id(), store);
-      }
-    }
-    Summary summary = summarize(stage, small, blocks);
-    Map<Integer, Stored> results = new HashMap<>();
-    stores.forEach(
-        (id, store) ->
-            results.put(
-                id, new Stored(store, summary.shards.stream().filter(store::owns).toList())));
-    return new Outcome(
-        results,
-        summary.literals,
-        summary.ranks.stream().sorted(Comparator.comparingInt(RankStats::rank)).toList());
-  }
-
-  private static Map<Integer, Literal> read(Map<Integer, Store> stores, TaskContext task) {
-    Map<Integer, Literal> literals = new HashMap<>();
-    stores.forEach(
-        (id, store) -> {
-          byte[] cells =
-              StoreReader.read(
-                  store,
-                  Indices.range(0, store.rows()),
-                  Indices.range(0, store.cols()),
-                  store.type(),
-                  task);
-          literals.put(id, Literal.of(store.type(), store.rows(), store.cols(), cells));
-        });
-    return literals;
-  }
-
-  private static Summary summarize(
-      RankStage stage, Map<Integer, Store> small, Map<Integer, Blocks> blocks) {
-    RecordShuffle output = stage.output();
+    List<Entry> entries;
     try {
-      return stage.run(
-          Summary.class,
-          (unused, task) ->
-              new Summary(
-                  Store.readHandles(output, task),
-                  read(small, task),
-                  output.read(RecordShuffle.Channel.REPORTS, RankStats.class, task)));
+      entries = stage.run();
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       blocks.values().forEach(Blocks::removeAll);
       throw failure;
     }
+    List<RankReport> reports = Entry.valuesOf(entries, Channel.REPORTS, RankReport.class);
+    literals.forEach(
+        (id, whole) ->
+            reports.stream()
+                .map(report -> Objects.requireNonNull(report.results().get(id)))
+                .forEach(rows -> whole.write(rows.positions(), rows.cells())));
+    return new Outcome(
+        stored(stage, blocks, Entry.valuesOf(entries, Channel.HANDLES, Shard.class)),
+        literals,
+        reports.stream()
+            .map(RankReport::stats)
+            .sorted(Comparator.comparingInt(RankStats::rank))
+            .toList());
+  }
+
+  private Map<Integer, Stored> stored(
+      RankStage stage, Map<Integer, Blocks> blocks, List<Shard> shards) {
+    Map<Integer, Stored> results = new HashMap<>();
+    for (Matrix result : job.resultsOnHost()) {
+      Blocks own = blocks.get(result.id());
+      if (own != null) {
+        var store =
+            new Store(own, stage.output(), result.type(), result.rows(), (int) result.cols(), null);
+        results.put(
+            result.id(),
+            new Stored(store, Store.inOrder(shards).stream().filter(store::owns).toList()));
+      }
+    }
+    return results;
   }
 }

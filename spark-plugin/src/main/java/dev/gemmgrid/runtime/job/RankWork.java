@@ -6,6 +6,7 @@ import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.program.DeviceRows;
 import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Runner;
@@ -17,6 +18,7 @@ import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import dev.gemmgrid.runtime.store.DeviceReader;
+import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.ResultWriter;
 import dev.gemmgrid.runtime.store.Shard;
 import dev.gemmgrid.runtime.store.ShardWriter;
@@ -42,9 +44,14 @@ final class RankWork implements Host {
   private final Map<Integer, StoreReader> readers = new HashMap<>();
   private final Map<Integer, DeviceReader> deviceReaders = new HashMap<>();
   private final Map<Integer, ResultWriter> writers = new HashMap<>();
+  private final Map<Integer, Literal> literals = new HashMap<>();
   private final LongAdder bytesUploaded = new LongAdder();
 
-  /** Reads the handles anew, since an earlier stage may have run again. */
+  /**
+   * Reads the handles anew, since an earlier stage may have run again.
+   *
+   * @param resultBlocks for the results that go into slabs; the others go to the driver
+   */
   RankWork(Job job, Map<Integer, Blocks> resultBlocks, boolean barrier, Rank rank) {
     this.job = job;
     this.resultBlocks = resultBlocks;
@@ -76,10 +83,13 @@ final class RankWork implements Host {
       Schedule.Recording recording = job.schedule().record(rank.number(), memory);
       Program program = recording.program().with(job.hints());
       memory.require(program.bytes());
-      job.schedule().steps().stream()
-          .flatMap(step -> step.operation().results().stream())
-          .filter(Matrix::onHost)
-          .forEach(result -> writers.put(result.id(), writer(result, recording)));
+      for (Matrix result : job.resultsOnHost()) {
+        if (resultBlocks.containsKey(result.id())) {
+          writers.put(result.id(), writer(result, recording));
+        } else {
+          literals.put(result.id(), Literal.blank(result.type(), result.rows(), result.cols()));
+        }
+      }
       rank.watch().progress();
       Timeline timeline =
           Runner.run(
@@ -99,11 +109,24 @@ final class RankWork implements Host {
               rank.device().replays() - replays,
               memory.keepResults());
       meter.add(stats.usage(rank.seat().gpu() != null));
-      entries.add(new Entry(Channel.REPORTS, stats));
+      entries.add(new Entry(Channel.REPORTS, new RankReport(stats, ownRows(recording))));
       return entries;
     } finally {
       deviceReaders.values().forEach(DeviceReader::close);
     }
+  }
+
+  private Map<Integer, RankReport.Rows> ownRows(Schedule.Recording recording) {
+    Map<Integer, RankReport.Rows> own = new HashMap<>();
+    literals.forEach(
+        (id, whole) -> {
+          Indices rows = Indices.concat(recording.strips().getOrDefault(id, List.of()));
+          own.put(
+              id,
+              new RankReport.Rows(
+                  rows, whole.read(rows, Indices.range(0, whole.cols()), whole.type())));
+        });
+    return own;
   }
 
   /** Before any result is handed on. */
@@ -157,6 +180,9 @@ final class RankWork implements Host {
 
   @Override
   public Writer writer(Op.Download op) {
-    return Objects.requireNonNull(writers.get(op.matrix())).writer(op);
+    Literal literal = literals.get(op.matrix());
+    return literal != null
+        ? literal.writer(op)
+        : Objects.requireNonNull(writers.get(op.matrix())).writer(op);
   }
 }

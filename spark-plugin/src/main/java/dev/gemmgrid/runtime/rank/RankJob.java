@@ -4,7 +4,7 @@ import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import java.io.Serializable;
 import java.util.List;
 
-/** What each rank does. What it returns is shuffled. */
+/** What each rank does. What it returns goes to the driver, and to the stages that follow. */
 public interface RankJob extends Serializable {
   List<Entry> run(Rank rank);
 }

@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
 public final class RankStage {
   private final Application application;
   private final StageSpec spec;
-  private final RecordShuffle output;
+  private final String name;
+  private final List<RecordShuffle> inputs;
+  private final int stores;
+  private @Nullable RecordShuffle output;
 
   /**
    * Defines the stage.
@@ -40,8 +43,10 @@ public final class RankStage {
       int stores,
       RankJob work) {
     this.application = application;
-    Cluster cluster = application.cluster();
-    var sent =
+    this.name = name;
+    this.inputs = inputs;
+    this.stores = stores;
+    this.spec =
         new StageSpec(
             application.stageIds.incrementAndGet(),
             work,
@@ -49,42 +54,71 @@ public final class RankStage {
             lineup.backend(),
             lineup.seats(),
             lineup.cpuThreads(),
-            cluster.gpuAccess(),
+            application.cluster().gpuAccess(),
             application.mail);
-    List<TaskRdd.Task<Integer>> tasks =
-        IntStream.range(0, sent.seats().size())
-            .mapToObj(
-                rank ->
-                    new TaskRdd.Task<>(
-                        rank, terms.barrier() ? null : location(cluster, sent.seats().get(rank))))
-            .toList();
-    RDD<Entry> ranks =
-        new TaskRdd<>(
-            application.context,
-            name,
-            tasks,
-            inputs,
-            Entry.class,
-            (rank, task) ->
-                (terms.barrier() ? new BarrierTask(sent).run() : runAlone(sent, rank, task))
-                    .iterator());
-    this.spec = sent;
-    this.output =
-        new RecordShuffle(
-            ranks,
-            stores,
-            pairs ->
-                terms.barrier()
-                    ? new GangRdd(pairs, cluster, sent.seats(), terms.timeout())
-                    : pairs);
   }
 
+  /** The shuffle by which later stages find what the ranks have stored. */
   public RecordShuffle output() {
+    if (output == null) {
+      StageSpec sent = spec;
+      StageTerms terms = sent.terms();
+      Cluster cluster = application.cluster();
+      RDD<Entry> ranks =
+          new TaskRdd<>(
+              application.context,
+              name,
+              tasks(),
+              inputs,
+              Entry.class,
+              (rank, task) ->
+                  (terms.barrier() ? new BarrierTask(sent).run() : runAlone(sent, rank, task))
+                      .iterator());
+      output =
+          new RecordShuffle(
+              ranks,
+              stores,
+              pairs ->
+                  terms.barrier()
+                      ? new GangRdd(pairs, cluster, sent.seats(), terms.timeout())
+                      : pairs);
+    }
     return output;
   }
 
-  /** Runs the stage, and then one task that reads its output. Throws the first rank's failure. */
-  public <T extends Serializable> T run(Class<T> type, TaskRdd.Question<Integer, T> summary) {
+  /** Runs the stage, and gives what its ranks return. Throws the first rank's failure. */
+  public List<Entry> run() {
+    StageSpec sent = spec;
+    // Spark would not try a barrier stage again if it were the last of its job.
+    if (stores == 0 && !sent.terms().barrier()) {
+      return ask(name, tasks(), inputs, (rank, task) -> new Answer(runAlone(sent, rank, task)));
+    }
+    RecordShuffle shuffle = output();
+    return ask(
+        "summary",
+        TaskRdd.numbered(1),
+        List.of(shuffle),
+        (unused, task) -> new Answer(shuffle.readAll(task)));
+  }
+
+  private record Answer(List<Entry> entries) implements Serializable {}
+
+  private List<TaskRdd.Task<Integer>> tasks() {
+    Cluster cluster = application.cluster();
+    return IntStream.range(0, spec.seats().size())
+        .mapToObj(
+            rank ->
+                new TaskRdd.Task<>(
+                    rank,
+                    spec.terms().barrier() ? null : location(cluster, spec.seats().get(rank))))
+        .toList();
+  }
+
+  private List<Entry> ask(
+      String stage,
+      List<TaskRdd.Task<Integer>> tasks,
+      List<RecordShuffle> shuffles,
+      TaskRdd.Question<Integer, Answer> question) {
     SparkContext context = application.context;
     String tag = StageWatcher.JOB_TAG + spec.id();
     context.addJobTag(tag);
@@ -92,8 +126,9 @@ public final class RankStage {
       if (spec.terms().barrier()) {
         application.barrierTurn.lockInterruptibly();
       }
-      return TaskRdd.ask(context, "summary", TaskRdd.numbered(1), List.of(output), type, summary)
-          .get(0);
+      return TaskRdd.ask(context, stage, tasks, shuffles, Answer.class, question).stream()
+          .flatMap(answer -> answer.entries.stream())
+          .toList();
     } catch (InterruptedException interruption) {
       // Spark only stops waiting for the job, which would keep the devices.
       context.cancelJobsWithTag(tag);

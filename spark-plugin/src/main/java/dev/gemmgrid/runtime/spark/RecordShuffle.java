@@ -37,13 +37,27 @@ public final class RecordShuffle implements Serializable {
   }
 
   /** What a task of the writing stage emits. */
-  public static final class Entry {
+  public static final class Entry implements Serializable {
+    private static final long serialVersionUID = 1L;
+
     private final Channel channel;
     private final byte[] bytes;
 
     public Entry(Channel channel, Serializable value) {
+      this(Serial.write(value), channel);
+    }
+
+    private Entry(byte[] bytes, Channel channel) {
       this.channel = channel;
-      this.bytes = Serial.write(value);
+      this.bytes = bytes;
+    }
+
+    /** The values of those in a channel. */
+    public static <T> List<T> valuesOf(List<Entry> entries, Channel channel, Class<T> type) {
+      return entries.stream()
+          .filter(entry -> entry.channel == channel)
+          .map(entry -> Serial.read(entry.bytes, type))
+          .toList();
     }
 
     /** The bytes that it takes in the shuffle. */
@@ -111,6 +125,16 @@ public final class RecordShuffle implements Serializable {
 
   /** The records of the writing tasks {@code from} up to {@code to}, in any order. */
   public <T> List<T> read(Channel channel, int from, int to, Class<T> type, TaskContext context) {
+    return Entry.valuesOf(read(key(channel), key(channel) + 1, from, to, context), channel, type);
+  }
+
+  /** The entries of all writing tasks and channels, in any order. */
+  public List<Entry> readAll(TaskContext context) {
+    return read(0, Channel.values().length, 0, Integer.MAX_VALUE, context);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // Never stored beyond the application.
+  private List<Entry> read(int firstKey, int endKey, int from, int to, TaskContext context) {
     var records =
         SparkEnv.get()
             .shuffleManager()
@@ -118,16 +142,17 @@ public final class RecordShuffle implements Serializable {
                 dependency.shuffleHandle(),
                 from,
                 to,
-                key(channel),
-                key(channel) + 1,
+                firstKey,
+                endKey,
                 context,
                 context.taskMetrics().createTempShuffleReadMetrics())
             .read();
-    List<T> values = new ArrayList<>();
+    List<Entry> entries = new ArrayList<>();
     while (records.hasNext()) {
-      values.add(Serial.read(records.next()._2(), type));
+      var record = records.next();
+      entries.add(new Entry(record._2(), Channel.values()[record._1()]));
     }
-    return values;
+    return entries;
   }
 
   /**

@@ -35,6 +35,17 @@ public final class Literal implements Serializable {
     return new Literal(type, rows, cols, cells);
   }
 
+  /** Whether there is one of this type and shape within so many bytes. */
+  public static boolean canHold(ElementType type, long rows, long cols, long mostBytes) {
+    double bytes = (double) rows * cols * type.bytes();
+    return type.bytes() >= Float.BYTES && bytes > 0 && bytes <= (double) mostBytes;
+  }
+
+  /** Of zeros, until it is written. */
+  public static Literal blank(ElementType type, long rows, long cols) {
+    return of(type, rows, (int) cols, new byte[Math.toIntExact(rows * cols * type.bytes())]);
+  }
+
   /** A copy of some rows of one length. */
   public static Literal of(ElementType type, UnsafeArrayData[] rows) {
     int cols = rows[0].numElements();
@@ -126,6 +137,19 @@ public final class Literal implements Serializable {
             }
           });
     };
+  }
+
+  /** Overwrites some rows with as many whole rows of its type. */
+  public void write(Indices down, byte[] source) {
+    int rowBytes = cols * type.bytes();
+    for (int run = 0; run < down.runs(); run++) {
+      System.arraycopy(
+          source,
+          (int) down.offset(run) * rowBytes,
+          Objects.requireNonNull(cells),
+          (int) down.first(run) * rowBytes,
+          (int) down.length(run) * rowBytes);
+    }
   }
 
   /** All cells, row by row. */

@@ -44,7 +44,11 @@ public record Store(
 
   /** The shards as their tasks wrote them, in the order of those tasks. */
   public static List<Shard> readHandles(RecordShuffle handles, TaskContext task) {
-    return handles.read(RecordShuffle.Channel.HANDLES, Shard.class, task).stream()
+    return inOrder(handles.read(RecordShuffle.Channel.HANDLES, Shard.class, task));
+  }
+
+  public static List<Shard> inOrder(List<Shard> shards) {
+    return shards.stream()
         .sorted(Comparator.comparingInt(shard -> shard.origin().partition()))
         .toList();
   }
