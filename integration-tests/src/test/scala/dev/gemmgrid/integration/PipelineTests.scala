@@ -5,13 +5,13 @@ import dev.gemmgrid.ml.{PcaEstimator, PcaModel, Projection}
 import java.nio.file.Files
 import java.util.concurrent.atomic.AtomicReference
 import org.apache.commons.io.FileUtils
-import org.apache.spark.SparkEnv
 import org.apache.spark.ml.{Pipeline, PipelineModel}
 import org.apache.spark.ml.linalg.{Matrices, Vector, Vectors}
 import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.functions.{array, col, rand}
 import org.scalatest.concurrent.Eventually.{eventually, timeout}
 import org.scalatest.time.SpanSugar._
+import scala.jdk.CollectionConverters._
 import scala.util.Random
 
 /** The stages for Spark ML. */
@@ -125,13 +125,7 @@ trait PipelineTests extends DeviceTests {
   }
 
   test("a stream's weights leave the devices once nothing refers to its query") {
-    def copies = context
-      .parallelize(1 to 16, 16)
-      .flatMap { _ =>
-        SparkEnv.get.blockManager.getMatchingBlockIds(_.name.contains("resident_")).map(_.name)
-      }
-      .collect()
-      .toSet
+    def copies = Slab.deviceCopies(context).asScala.toSet
     val (table, model) = weighted
     val before = copies
     val running = new AtomicReference(Option.empty[DataFrame])
