@@ -6,6 +6,8 @@ import org.apache.spark.scheduler.{SparkListener, SparkListenerBlockManagerRemov
 
 /** Tests that take data away, and want the right product all the same. */
 trait FaultTests extends SparkSuite {
+  override protected def keepsAllInSlabs: Boolean = true
+
   private val reference = Reference.signed(31, 19, 17)
 
   protected def testLostOperandSlab(

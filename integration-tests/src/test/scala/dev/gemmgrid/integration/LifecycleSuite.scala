@@ -16,6 +16,8 @@ import scala.jdk.CollectionConverters._
 
 /** When work happens, how long data lives, and what a result is good for. */
 class LifecycleSuite extends SparkSuite("cpu", Deployment.local(4)) {
+  override protected def keepsAllInSlabs: Boolean = true
+
   private val reference = Reference.signed(13, 11, 7)
 
   private def summa(product: GridMatrix) = force(product, 2, "summa").option("block-size", 4)

@@ -37,7 +37,7 @@ trait MemoryTests extends EngineSuite {
   private def assertWithin(report: ProductReport, limit: Long) =
     assert(report.perRank().asScala.map(_.deviceBytes()).max <= limit)
 
-  test("persisted operands and results are not uploaded, in any barrier algorithm") {
+  testInSlabs("persisted operands and results are not uploaded, in any barrier algorithm") {
     val (a, b) = (square(1).persist(), square(2).persist())
     val result = a.times(b).options("algorithm" -> "summa").persist()
     assert(uploaded(assertRight(result)) == 0)
@@ -48,13 +48,13 @@ trait MemoryTests extends EngineSuite {
     Seq(a, b, result).foreach(_.matrix.unpersist())
   }
 
-  test("the planner's own choice does not upload persisted operands either") {
+  testInSlabs("the planner's own choice does not upload persisted operands either") {
     val (a, b) = (square(1).persist(), square(2).persist())
     try assert(uploaded(assertRight(a.times(b))) == 0)
     finally Seq(a, b).foreach(_.matrix.unpersist())
   }
 
-  test("unpersist frees the copy, and leaves the matrix usable") {
+  testInSlabs("unpersist frees the copy, and leaves the matrix usable") {
     val a = square(1)
     val made = persisted(a)
     assert(isResident(a))
@@ -63,7 +63,7 @@ trait MemoryTests extends EngineSuite {
     assert(!isResident(a))
   }
 
-  test("a copy that one device loses is uploaded again") {
+  testInSlabs("a copy that one device loses is uploaded again") {
     val a = square(1).times(square(2))
     val lost = persisted(a).head
     lost.lose(context)
@@ -73,7 +73,7 @@ trait MemoryTests extends EngineSuite {
     a.matrix.unpersist()
   }
 
-  test("under a limit, the copy that was used least recently is evicted") {
+  testInSlabs("under a limit, the copy that was used least recently is evicted") {
     val Seq(a, b, c) = Seq(1, 2, 3).map(square): @unchecked
     val Seq(ofA, ofB, ofC) = Seq(a, b, c).map(persisted): @unchecked
     assert(isResident(a))
@@ -86,7 +86,7 @@ trait MemoryTests extends EngineSuite {
     Seq(a, b, c).foreach(_.matrix.unpersist())
   }
 
-  test("a persisted matrix serves another number of ranks") {
+  testInSlabs("a persisted matrix serves another number of ranks") {
     val a = square(1).persist()
     val others = if (ranks > 1) Seq(1) else if (onGpu) Nil else Seq(3)
     for (count <- others :+ ranks) assertRight(a.t.times(a).relu.options("ranks" -> count), count)
@@ -96,14 +96,14 @@ trait MemoryTests extends EngineSuite {
   private lazy val large = signed(256, 256, 1).times(signed(256, 256, 2))
 
   for (algorithm <- Algorithms.All) {
-    test(s"$algorithm stays within a limit that is less than one operand") {
+    testInSlabs(s"$algorithm stays within a limit that is less than one operand") {
       val limit = 8L * 256 * 256 * 3 / 4
       val result = large.options("algorithm" -> algorithm, "memory.limit" -> limit)
       assertWithin(assertRight(result), limit)
     }
   }
 
-  test("an expression whose intermediate results do not fit") {
+  testInSlabs("an expression whose intermediate results do not fit") {
     val limit = 8L * 1024 * 256 / ranks / 2
     val hidden = signed(1024, 8, 1).times(signed(8, 256, 2)).relu
     val result = hidden.times(signed(256, 8, 3)).options("memory.limit" -> limit)
@@ -111,7 +111,7 @@ trait MemoryTests extends EngineSuite {
     withClue("The job of the intermediate result:")(assertWithin(hidden.matrix.report(), limit))
   }
 
-  test("a limit that nothing fits is an error that names the setting") {
+  testInSlabs("a limit that nothing fits is an error that names the setting") {
     val product = signed(37, 29, 1).times(signed(29, 23, 2)).options("memory.limit" -> 16)
     assertRefused(product.matrix.toLocal())("device memory", "memory.limit")
   }

@@ -5,6 +5,7 @@ import dev.gemmgrid.benchmark.{Executors, Precision}
 import org.apache.spark.SparkContext
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
+import org.scalactic.source.Position
 import org.scalatest.BeforeAndAfterAll
 import scala.util.Random
 
@@ -14,8 +15,13 @@ abstract class SparkSuite(backend: String, deployment: Deployment)
     with BeforeAndAfterAll {
   private var session = Option.empty[SparkSession]
 
+  /** Whether its small matrices stand for large ones, and so must not travel with their jobs. */
+  protected def keepsAllInSlabs: Boolean = false
+
   protected def spark: SparkSession = session.getOrElse {
-    val settings = deployment.withOptions("backend" -> backend).settings
+    val literals = Option.when(keepsAllInSlabs)("test.literal-bytes" -> 0)
+    val settings =
+      deployment.withOptions("backend" -> backend).withOptions(literals.toSeq: _*).settings
     session = Some(SparkSession.builder().config(settings).getOrCreate())
     if (deployment.executors > 0) awaitExecutors()
     spark
@@ -100,6 +106,10 @@ abstract class SparkSuite(backend: String, deployment: Deployment)
     assert(rows.map(_._1).distinct.length == rows.length)
     rows.toMap
   }
+
+  /** A test in which small matrices are stored as large ones are. */
+  protected def testInSlabs(name: String)(body: => Any)(implicit position: Position): Unit =
+    test(name)(withSetting("test.literal-bytes", 0)(body))
 
   protected def withSetting[T](key: String, value: Any)(work: => T): T = {
     val name = s"spark.gemmgrid.$key"

@@ -20,7 +20,7 @@ class LostExecutorSuite extends SparkSuite("cpu", Deployment.cluster(3)) with Lo
   testKillWithoutSpare(Workload.pca(50, 9, 2), "network")
   testKillOfReader(search)
   testPersistedMatrixSurvives(hasSpare = false)
-  testLongLoopSurvives()
+  Seq(400, 4).foreach(testLongLoopSurvives)
 }
 
 /** The test for leaks is here too, to spare a cluster. */

@@ -50,20 +50,23 @@ trait LostExecutorTests extends Sabotage {
       }
     }
 
-  protected def testLongLoopSurvives(): Unit =
-    test("a long loop survives an executor, after its history has been cut") {
+  /** Of 400 rows, its result is kept on the executors, and of 4 on the driver. */
+  protected def testLongLoopSurvives(rows: Int): Unit =
+    test(s"a long loop on $rows rows survives an executor, after its history has been cut") {
       provideExecutors(3)
-      val ones = grid(new Matrix(Array.fill(400, 100)(1)))
-      var y = ones.times(0)
-      def step() = {
-        val old = y
-        y = old.add(ones).persist()
-        old.close()
+      withSetting("test.literal-bytes", "256k") {
+        val ones = grid(new Matrix(Array.fill(rows, 100)(1)))
+        var y = ones.times(0)
+        def step() = {
+          val old = y
+          y = old.add(ones).persist()
+          old.close()
+        }
+        for (_ <- 1 to 20) step()
+        killing("math")(step()).result.get
+        assert(local(y).entries.forall(_ == 21))
+        y.close()
       }
-      for (_ <- 1 to 20) step()
-      killing("math")(step()).result.get
-      assert(local(y).entries.forall(_ == 21))
-      y.close()
     }
 
   private def killing[T](point: String)(work: => T): Outcome[T] = {

@@ -11,6 +11,8 @@ import scala.util.Try
 
 /** Runs workloads on a cluster, with faults. */
 trait Sabotage extends SparkSuite {
+  override protected def keepsAllInSlabs: Boolean = true
+
   private var bootstrapsForced = 0
 
   /** A workload under some settings, whose sources give their rows in another order each time. */
