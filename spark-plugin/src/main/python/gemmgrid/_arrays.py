@@ -6,10 +6,7 @@ Only under `spark.io.encryption.enabled`, which forbids plain files, does it go 
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +24,7 @@ def send(jvm: Jvm, cells: Floats) -> Java:
         jvm.session._jsparkSession, rows, cols, cells.dtype == np.float32
     )
     step = max(1, _CHUNK_BYTES // (max(1, cols) * cells.itemsize))
-    with scratch_file(jvm) as file:
+    with jvm.scratch_file() as file:
         for first in range(0, rows, step):
             chunk = np.ascontiguousarray(cells[first : first + step])
             if _may_use_files(jvm):
@@ -55,15 +52,8 @@ def receive(jvm: Jvm, matrix: Java, shape: tuple[int, int]) -> Floats:
         source.close()
 
 
-@contextmanager
-def scratch_file(jvm: Jvm) -> Iterator[Path]:
-    """A path under `spark.local.dir` that only this user can read."""
-    with tempfile.TemporaryDirectory(dir=jvm.session.sparkContext._temp_dir) as folder:
-        yield Path(folder, "chunk")
-
-
 def _batches(jvm: Jvm, source: Java) -> Iterator[bytes]:
-    with scratch_file(jvm) as file:
+    with jvm.scratch_file() as file:
         while True:
             if _may_use_files(jvm):
                 source.nextToFile(str(file))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import tempfile
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from py4j.java_gateway import JavaClass
@@ -27,6 +30,9 @@ PROTOCOL = 3
 
 _CANCEL_EVERY_SECONDS = 0.02
 _CANCEL_PATIENCE_SECONDS = 5
+
+# The inboxes of the threads that wait for work.
+_IDLE: SimpleQueue[SimpleQueue[Callable[[], None]]] = SimpleQueue()
 
 _MISSING_JAR = """\
 Spark's driver does not have gemmgrid's jar. Add gemmgrid-cuda12 or gemmgrid-cuda13, whichever \
@@ -62,6 +68,12 @@ class Jvm:
     @property
     def is_running(self) -> bool:
         return self.session.sparkContext._jsc is not None
+
+    @contextlib.contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        """A path under `spark.local.dir` that only this user can read."""
+        with tempfile.TemporaryDirectory(dir=self.session.sparkContext._temp_dir) as folder:
+            yield Path(folder, "chunk")
 
     def call(self, work: Callable[[], T]) -> T:
         """Does work that starts no job."""
@@ -99,7 +111,7 @@ class Jvm:
                 outcome.set_exception(error)
 
         try:
-            threading.Thread(target=attempt, name=tag, daemon=True).start()
+            _on_another_thread(attempt)
             error = outcome.exception()
         except BaseException:
             if not outcome.cancel():
@@ -146,6 +158,25 @@ def _bridge(gateway: Java) -> _Statics:
 @functools.cache
 def _values(gateway: Java) -> Java:
     return getattr(gateway.jvm, "dev.gemmgrid.python.ClientValues")()
+
+
+def _on_another_thread(work: Callable[[], None]) -> None:
+    """Threads are kept, since each new one costs a connection and a thread of the JVM.
+
+    An executor's would not do: Python waits for them at exit, even after an interrupt.
+    """
+
+    def serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+        while True:
+            inbox.get()()
+            _IDLE.put(inbox)
+
+    try:
+        inbox = _IDLE.get_nowait()
+    except Empty:
+        inbox = SimpleQueue()
+        threading.Thread(target=serve, args=[inbox], name="gemmgrid-caller", daemon=True).start()
+    inbox.put(work)
 
 
 def _cancel_jobs(context: Java, tag: str, outcome: Future[T]) -> None:

@@ -78,9 +78,7 @@ class ProductReport:
 
     def timeline(self) -> list[Span]:
         """When each step ran. `pandas.DataFrame` makes a table of it."""
-        from gemmgrid._arrays import scratch_file
-
-        with scratch_file(self._jvm) as file:
+        with self._jvm.scratch_file() as file:
             self.write_trace(f"file:{file.as_posix()}")
             return parse(file.read_text("utf-8"))
 

@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from gemmgrid import GemmGridError, GridMatrix, _arrays
+from gemmgrid import GemmGridError, GridMatrix
+from gemmgrid._jvm import Jvm
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_more_than_the_drivers_limit_moves_in_few_calls(spark, monkeypatch):
 
 def test_under_encryption_no_plain_file_is_written(spark, whole, monkeypatch):
     monkeypatch.setattr(spark.sparkContext, "_encryption_enabled", True)
-    monkeypatch.setattr(_arrays, "scratch_file", lambda _: contextlib.nullcontext())
+    monkeypatch.setattr(Jvm, "scratch_file", lambda _: contextlib.nullcontext())
     array = whole(5, 3)
     assert_array_equal(GridMatrix.from_numpy(array).to_numpy(), array)
 
