@@ -3,9 +3,9 @@ package dev.gemmgrid.doctor;
 import static java.util.stream.Collectors.joining;
 
 import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
 import dev.gemmgrid.runtime.rank.Census.Member;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,14 +13,14 @@ import java.util.stream.Stream;
 
 /** One executor's facts, as lines for people. */
 final class FactSheet {
-  private final Host host;
+  private final HostFacts host;
   private final List<String> lines = new ArrayList<>();
 
-  private FactSheet(Host host) {
+  private FactSheet(HostFacts host) {
     this.host = host;
   }
 
-  static List<String> of(Member member, Host host) {
+  static List<String> of(Member member, HostFacts host) {
     var sheet = new FactSheet(host);
     sheet.lines.add(
         "Executor %s on %s: %s, %s"
@@ -110,7 +110,7 @@ final class FactSheet {
                         + port.kind()
                         + " "
                         + (port.active() ? port.rate() : "down")));
-    Host.SharedMemory shared = host.sharedMemory();
+    HostFacts.SharedMemory shared = host.sharedMemory();
     add(
         "/dev/shm",
         shared.totalBytes() == 0

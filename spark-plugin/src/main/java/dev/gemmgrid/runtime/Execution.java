@@ -5,10 +5,11 @@ import dev.gemmgrid.algorithm.Matrix;
 import dev.gemmgrid.algorithm.Schedule;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.runtime.job.Job;
+import dev.gemmgrid.runtime.job.JobStage;
 import dev.gemmgrid.runtime.job.Uploaders;
 import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.RankStage;
 import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.runtime.rank.StageTerms;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.store.Literal;
 import dev.gemmgrid.runtime.store.Stored;
@@ -58,14 +59,15 @@ final class Execution {
                 options.get(Settings.CUDA_GRAPHS)),
             options.get(Settings.SLAB_BYTES));
     var terms =
-        new RankStage.Terms(
+        new StageTerms(
             schedule.needsBarrier(),
             options.get(Settings.SHARE_GPU),
             options.get(Settings.TIMEOUT),
             sms);
     Explanation explanation = planning.explanation();
-    Job.Outcome outcome =
-        job.run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
+    JobStage.Outcome outcome =
+        new JobStage(job)
+            .run(application, planning.lineup, terms, options.get(Settings.LITERAL_BYTES));
     persisted.forEach(
         (id, persistence) ->
             persistence.update(id, node(id).expression.schema().storedRows(), outcome.ranks()));

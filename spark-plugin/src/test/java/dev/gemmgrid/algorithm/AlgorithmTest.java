@@ -3,6 +3,7 @@ package dev.gemmgrid.algorithm;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.kernel.gemm.GemmStep;
 import dev.gemmgrid.program.Checker;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
@@ -68,7 +69,17 @@ class AlgorithmTest {
       Matrix x = Products.matrix(0, 13, 13);
       List<Schedule.Step> steps = new ArrayList<>();
       for (int id = 2; id < 6; id++) {
-        var result = new Matrix(id, ElementType.FP32, 13, 13, id == 5, id < 5, false, null, null);
+        var result =
+            new Matrix(
+                id,
+                ElementType.FP32,
+                13,
+                13,
+                id == 5,
+                id < 5,
+                false,
+                null,
+                new Matrix.Range(1, true));
         Operand earlier = Operand.whole(x, random.nextBoolean(), "x");
         Operand weights = Operand.whole(Products.matrix(1, 13, 13), random.nextBoolean(), "w");
         boolean left = random.nextBoolean();
@@ -120,7 +131,7 @@ class AlgorithmTest {
 
       assertEquals(List.of(), Checker.problems(programs));
       double flops =
-          programs.stream().flatMap(p -> p.ops(Op.Gemm.class)).mapToDouble(Op.Gemm::flops).sum();
+          programs.stream().flatMap(p -> p.ops(GemmStep.class)).mapToDouble(GemmStep::flops).sum();
       double uploaded =
           programs.stream()
               .flatMap(p -> p.ops(Op.Upload.class))
@@ -137,7 +148,7 @@ class AlgorithmTest {
   void theCheckerFindsAWaitTakenOutOfSumma() {
     List<Program> programs = new ArrayList<>(summa());
     List<Program.Step> steps = new ArrayList<>(programs.get(1).steps());
-    int gemm = firstStep(steps, Op.Gemm.class);
+    int gemm = firstStep(steps, GemmStep.class);
     steps.set(gemm, new Program.Step(steps.get(gemm).op(), List.of()));
     programs.set(1, new Program(steps, programs.get(1).groups()));
 

@@ -1,8 +1,8 @@
 package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.cpu.CpuCollectives;
-import dev.gemmgrid.cuda.NcclCollectives;
-import dev.gemmgrid.cuda.ProcessEnvironment;
+import dev.gemmgrid.cuda.loader.ProcessEnvironment;
+import dev.gemmgrid.cuda.nccl.NcclCollectives;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
@@ -31,12 +31,12 @@ final class BarrierTask {
   @SuppressWarnings("ArrayRecordComponent")
   private record Greeting(int rank, BlockManagerId place, byte[] ncclId) implements Serializable {}
 
-  private final RankStage.Spec spec;
+  private final StageSpec spec;
   private final BarrierTaskContext task = BarrierTaskContext.get();
   private final Protocol driver = new Protocol();
   private final Protocol.GangId gang;
 
-  BarrierTask(RankStage.Spec spec) {
+  BarrierTask(StageSpec spec) {
     this.spec = spec;
     this.gang = Protocol.GangId.of(task);
   }
