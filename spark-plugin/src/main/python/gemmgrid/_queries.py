@@ -119,8 +119,11 @@ class Dropping:
     action: str
 
     def __call__(self, names: str) -> None:
-        if not cast(Any, self.session).is_stopped:
-            run(self.session, action(self.action, [names]))
+        session = cast(Any, self.session)
+        # `stop` takes this lock too. It can hang if it closes the client amid a query.
+        with session._lock:
+            if not session.is_stopped:
+                run(session, action(self.action, [names]))
 
 
 def _strings(function: str, values: Iterable[str]) -> Sql:

@@ -192,7 +192,7 @@ def test_an_error_of_a_job_has_our_message_and_no_trace(spark):
     ("mistake", "message"),
     [
         (lambda x: x.gram(precison="bf16"), r'^A product has no option "precison".*[a-z]\.$'),
-        (lambda x: x.option(operation="relu"), 'no option "operation"'),
+        (lambda x: x.search_self("dot", k=1), 'no option "k"'),
         (lambda x: (x @ x).shape, "^Cannot multiply 4 x 3 by 4 x 3"),
         (lambda x: x.search_self("dot").pairs(), "needs a threshold"),
         (lambda x: x.to_block_matrix(), "^MLlib's BlockMatrix needs classic Spark"),
