@@ -181,6 +181,8 @@
                       <exclude>META-INF/maven/plugin.xml</exclude>
                       <exclude>META-INF/native-image/**</exclude>
                       <exclude>META-INF/versions/**</exclude>
+                      <!-- Only the unit tests of both modules use it. -->
+                      <exclude>dev/gemmgrid/program/Checker*</exclude>
                     </excludes>
                   </filter>
                 </filters>

@@ -1,6 +1,6 @@
 package dev.gemmgrid.cli;
 
-import org.apache.spark.network.util.JavaUtils;
+import dev.gemmgrid.runtime.spark.Quantities;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
@@ -9,7 +9,7 @@ final class ByteCount implements ITypeConverter<Long> {
   @Override
   public Long convert(String text) {
     try {
-      return JavaUtils.byteStringAsBytes(text);
+      return Quantities.bytes(text);
     } catch (IllegalArgumentException e) {
       throw new TypeConversionException("'" + text + "' is not a size such as 512m");
     }

@@ -12,6 +12,7 @@ import dev.gemmgrid.runtime.axis.AxisTags;
 import dev.gemmgrid.runtime.axis.Ids;
 import dev.gemmgrid.runtime.axis.ShuffledIds;
 import dev.gemmgrid.runtime.rank.Application;
+import dev.gemmgrid.runtime.spark.Quantities;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.TaskRdd;
 import dev.gemmgrid.runtime.store.Literal;
@@ -27,7 +28,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -359,8 +359,7 @@ public final class Output implements MatrixOutput {
 
   /** The bytes that one job may bring to the driver. */
   static long driverLimit(SparkSession session) {
-    long allowed =
-        JavaUtils.byteStringAsBytes(session.sparkContext().conf().get(MAX_RESULT_SIZE, "1g"));
+    long allowed = Quantities.bytes(session.sparkContext().conf().get(MAX_RESULT_SIZE, "1g"));
     return allowed > 0 ? Math.min(allowed, heapShare()) : heapShare();
   }
 

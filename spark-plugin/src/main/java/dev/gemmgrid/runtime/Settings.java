@@ -6,11 +6,11 @@ import dev.gemmgrid.algorithm.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.runtime.Setting.Values;
 import dev.gemmgrid.runtime.rank.Backend;
+import dev.gemmgrid.runtime.spark.Quantities;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.apache.spark.network.util.JavaUtils;
 
 /** Every setting, declared once. {@code docs/settings.md} is generated from these. */
 public final class Settings {
@@ -19,8 +19,7 @@ public final class Settings {
   private static final Values<Boolean> FLAG = Values.oneOf(new Boolean[] {true, false});
   private static final Values<Optional<Double>> FACTOR =
       new Values<>("a number above 0", Settings::factor).orAuto();
-  private static final Values<Long> BYTES =
-      new Values<>("a size such as 512m", JavaUtils::byteStringAsBytes);
+  private static final Values<Long> BYTES = new Values<>("a size such as 512m", Quantities::bytes);
 
   static final Setting<Optional<Backend>> BACKEND =
       new Setting<>(
@@ -268,7 +267,7 @@ public final class Settings {
   }
 
   private static Duration duration(String text) {
-    long seconds = JavaUtils.timeStringAsSec(text);
+    long seconds = Quantities.seconds(text);
     if (seconds < 1 || seconds > Integer.MAX_VALUE) {
       throw new IllegalArgumentException();
     }

@@ -46,7 +46,7 @@ enum TableFunction {
   ExpressionInfo info() {
     String text = this + usage + (this == PYTHON ? "" : "\n" + COLUMNS);
     return new ExpressionInfo(
-        GemmGridExtensions.class.getName(), null, toString(), text, "", "", "", "", "", "", "");
+        TableFunction.class.getName(), null, toString(), text, "", "", "", "", "", "", "");
   }
 
   /** It takes an {@code Iterable}, since the {@code Seq} that Spark passes is not one class. */

@@ -1,6 +1,7 @@
 package dev.gemmgrid.runtime.parquet;
 
 import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -18,7 +19,6 @@ import org.apache.spark.SparkExecutorInfo;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.FilePartition;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
-import org.apache.spark.storage.StorageUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -91,7 +91,7 @@ final class InPlaceForecast {
             file.map(
                 FileChannel.MapMode.READ_ONLY, split.start() + half, Math.min(half, SAMPLED_BYTES));
         boolean cached = sample.isLoaded();
-        StorageUtils.dispose(sample);
+        ThisJvm.unmap(sample);
         if (!cached) {
           return false;
         }

@@ -9,7 +9,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.spark.SparkContext;
-import org.apache.spark.rpc.RpcEnv;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -66,8 +65,7 @@ public final class Application {
               }
             });
     BarrierTimer.makeDaemon(context);
-    RpcEnv rpcEnv = context.env().rpcEnv();
-    rpcEnv.setupEndpoint(Protocol.ENDPOINT, new CoordinatorEndpoint(rpcEnv, coordinator));
+    CoordinatorEndpoint.open(coordinator);
     context.addSparkListener(new StageWatcher(context, cluster, coordinator, this::end));
   }
 

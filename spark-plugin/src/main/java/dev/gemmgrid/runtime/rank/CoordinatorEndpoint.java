@@ -3,13 +3,14 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.runtime.spark.Endpoint;
 import dev.gemmgrid.runtime.spark.Serial;
 import java.io.Serializable;
-import org.apache.spark.rpc.RpcEnv;
 
 /** Puts the coordinator on the driver's own RPC service. It never blocks. */
-final class CoordinatorEndpoint extends Endpoint {
-  CoordinatorEndpoint(RpcEnv rpcEnv, Coordinator coordinator) {
-    super(
-        rpcEnv,
+final class CoordinatorEndpoint {
+  private CoordinatorEndpoint() {}
+
+  static void open(Coordinator coordinator) {
+    Endpoint.open(
+        Protocol.ENDPOINT,
         Runnable::run,
         bytes ->
             Serial.write(answer(coordinator, Serial.read((byte[]) bytes, Serializable.class))));

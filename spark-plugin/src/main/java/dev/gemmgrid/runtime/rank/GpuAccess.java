@@ -3,11 +3,11 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.runtime.rapids.Rapids;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 
@@ -30,7 +30,7 @@ record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) impleme
   }
 
   List<Gpu> ofThisExecutor() {
-    return resolve(addresses.getOrDefault(SparkEnv.get().executorId(), List.of()));
+    return resolve(addresses.getOrDefault(ThisJvm.executorId(), List.of()));
   }
 
   /** Tasks with fractions of a GPU may all be given the same one, so they may take the others. */
@@ -40,7 +40,7 @@ record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) impleme
       return ofThisExecutor();
     }
     List<Gpu> own = resolve(List.of(given.addresses()));
-    return exclusive || !addresses.containsKey(SparkEnv.get().executorId())
+    return exclusive || !addresses.containsKey(ThisJvm.executorId())
         ? own
         : Stream.concat(own.stream(), ofThisExecutor().stream()).distinct().toList();
   }

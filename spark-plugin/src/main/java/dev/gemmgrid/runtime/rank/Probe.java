@@ -3,11 +3,9 @@ package dev.gemmgrid.runtime.rank;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.Gpus;
 import dev.gemmgrid.program.DeviceException;
-import java.io.File;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.List;
-import org.apache.spark.SparkEnv;
 
 /**
  * What an executor says of itself.
@@ -25,19 +23,15 @@ record Probe(
     implements Serializable {
 
   static Probe ofThisExecutor(GpuAccess access) {
-    SparkEnv env = SparkEnv.get();
     long heap = Runtime.getRuntime().maxMemory();
-    long disk =
-        Arrays.stream(env.blockManager().diskBlockManager().localDirs())
-            .mapToLong(File::getUsableSpace)
-            .sum();
+    long disk = ThisJvm.freeDiskBytes();
     try {
       List<Gpu> gpus = access.ofThisExecutor();
       return new Probe(
-          env.executorId(), gpus, gpus.isEmpty() ? Gpus.whyNone() : "", false, heap, disk);
+          ThisJvm.executorId(), gpus, gpus.isEmpty() ? Gpus.whyNone() : "", false, heap, disk);
     } catch (DeviceException e) {
       return new Probe(
-          env.executorId(), List.of(), String.valueOf(e.getMessage()), true, heap, disk);
+          ThisJvm.executorId(), List.of(), String.valueOf(e.getMessage()), true, heap, disk);
     }
   }
 }

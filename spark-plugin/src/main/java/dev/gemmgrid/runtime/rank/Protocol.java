@@ -1,22 +1,19 @@
 package dev.gemmgrid.runtime.rank;
 
-import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.runtime.spark.Endpoint;
 import dev.gemmgrid.runtime.spark.Serial;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.rpc.RpcEndpointRef;
-import org.apache.spark.util.RpcUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The messages between ranks and the driver's {@link Coordinator}. */
 final class Protocol {
   static final String ENDPOINT = "gemmgrid-coordinator";
 
-  private final RpcEndpointRef coordinator;
+  private final Object coordinator;
 
   /** An attempt at a barrier stage. */
   record GangId(int stageId, int attempt) implements Serializable {
@@ -86,12 +83,11 @@ final class Protocol {
 
   /** Connects a task to the driver. */
   Protocol() {
-    SparkEnv env = SparkEnv.get();
-    coordinator = RpcUtils.makeDriverRef(ENDPOINT, env.conf(), env.rpcEnv());
+    coordinator = Endpoint.onDriver(ENDPOINT);
   }
 
   Reply ask(Serializable message) {
-    byte[] reply = coordinator.askSync(Serial.write(message), SparkCompat.classTag(byte[].class));
+    byte[] reply = (byte[]) Endpoint.ask(coordinator, Serial.write(message));
     return Serial.read(reply, Reply.class);
   }
 }

@@ -10,11 +10,11 @@ import dev.gemmgrid.runtime.spark.Failures;
 import dev.gemmgrid.runtime.spark.RecordShuffle;
 import dev.gemmgrid.runtime.spark.RecordShuffle.Entry;
 import dev.gemmgrid.runtime.spark.TaskRdd;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
@@ -167,7 +167,7 @@ public final class RankStage {
   private static List<Entry> runAlone(StageSpec spec, int rank, TaskContext task) {
     int index = spec.seats().get(rank).index();
     List<Gpu> gpus = spec.gpusFor(task);
-    String here = SparkEnv.get().executorId();
+    String here = ThisJvm.executorId();
     if (spec.backend() == Backend.CUDA && gpus.isEmpty()) {
       throw new DeviceException("Executor " + here + " has no GPU: " + Gpus.whyNone());
     }

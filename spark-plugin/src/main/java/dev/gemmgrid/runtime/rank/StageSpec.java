@@ -2,10 +2,10 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 
 /** All that a task needs. {@code seats} are the planned ones, which Spark need not honour. */
@@ -25,7 +25,7 @@ record StageSpec(
     if (backend == Backend.CPU) {
       return List.of();
     }
-    String here = SparkEnv.get().executorId();
+    String here = ThisJvm.executorId();
     List<String> planned =
         seats.stream().filter(seat -> seat.executorId().equals(here)).map(Seat::device).toList();
     return access.of(task).stream()

@@ -7,12 +7,12 @@ import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Meeting;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.spark.SparkContext;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 
 /**
@@ -46,7 +46,7 @@ public final class TaskDevice implements Serializable {
   public <T> T run(Function<Rank, T> work) {
     TaskContext task = TaskContext.get();
     var watch = new Watch(timeout, task::killTaskIfInterrupted);
-    String here = SparkEnv.get().executorId();
+    String here = ThisJvm.executorId();
     List<Gpu> gpus = backend == Backend.CUDA ? gpus(task, here) : List.of();
     if (gpus.isEmpty() && needsGpu) {
       throw new DeviceException("Executor " + here + " has no GPU: " + Gpus.whyNone());

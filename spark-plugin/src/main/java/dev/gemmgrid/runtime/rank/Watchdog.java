@@ -2,6 +2,7 @@ package dev.gemmgrid.runtime.rank;
 
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.Future;
@@ -9,7 +10,6 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
-import org.apache.spark.util.ThreadUtils;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -18,8 +18,7 @@ import org.slf4j.LoggerFactory;
  * the end given up with its executor.
  */
 final class Watchdog implements AutoCloseable {
-  private static final ScheduledExecutorService TIMER =
-      ThreadUtils.newDaemonSingleThreadScheduledExecutor("gemmgrid-watchdog");
+  private static final ScheduledExecutorService TIMER = ThisJvm.daemonTimer("gemmgrid-watchdog");
   private static final long TICK_MILLIS = 250;
   private static final int PULSES_A_TIMEOUT = 4;
 

@@ -7,10 +7,10 @@ import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.MemoryPool;
 import dev.gemmgrid.runtime.spark.TestAids;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
 /** Whether Spark RAPIDS runs in this application, and what it holds on this executor. */
@@ -67,7 +67,7 @@ public final class Rapids {
     if (gpu == null) {
       throw new DeviceException(
           "Executor %s cannot use the GPU of Spark RAPIDS: %s. Set spark.gemmgrid.rapids.enabled to false."
-              .formatted(SparkEnv.get().executorId(), Gpus.whyNone()));
+              .formatted(ThisJvm.executorId(), Gpus.whyNone()));
     }
     return new Memory(
         GpuAddressSpace.of(gpu), RapidsPool.INSTANCE, poolBytes > 0 ? poolBytes : gpu.totalBytes());
@@ -82,9 +82,7 @@ public final class Rapids {
   }
 
   private static boolean isStarted() {
-    SparkEnv env = SparkEnv.get();
-    return env != null
-        && whyInactive(env.conf()) == null
-        && (Boolean) RapidsCall.IS_STARTED.get(null);
+    SparkConf conf = ThisJvm.conf();
+    return conf != null && whyInactive(conf) == null && (Boolean) RapidsCall.IS_STARTED.get(null);
   }
 }

@@ -1,13 +1,13 @@
 package dev.gemmgrid.runtime.rapids;
 
 import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,7 +88,7 @@ enum RapidsCall {
   private Method lookUp() {
     try {
       Method found =
-          Class.forName(owner, /* initialize= */ false, Utils.getContextOrSparkClassLoader())
+          Class.forName(owner, /* initialize= */ false, ThisJvm.classLoader())
               .getMethod(method, parameters);
       if (!found.getReturnType().getSimpleName().equals(result)) {
         throw new NoSuchMethodException(found.toString());

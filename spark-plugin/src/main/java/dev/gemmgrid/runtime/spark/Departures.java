@@ -11,8 +11,6 @@ import java.util.function.IntPredicate;
 import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkContext;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
@@ -20,7 +18,6 @@ import org.apache.spark.scheduler.SparkListenerJobEnd;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.StageInfo;
-import org.apache.spark.util.RpcUtils;
 
 /**
  * Ties each output of a {@link RecordShuffle} to the executor that wrote it. Migration and shuffle
@@ -44,8 +41,7 @@ public final class Departures extends SparkListener {
   private Departures(SparkContext context, ExecutorAllocationClient scheduler) {
     this.context = context;
     this.scheduler = scheduler;
-    RpcEnv rpcEnv = context.env().rpcEnv();
-    rpcEnv.setupEndpoint(ENDPOINT, new Endpoint(rpcEnv, Runnable::run, this::onLostSlab));
+    Endpoint.open(ENDPOINT, Runnable::run, this::onLostSlab);
     context.addSparkListener(this);
   }
 
@@ -64,9 +60,7 @@ public final class Departures extends SparkListener {
    * attempt of the stage, and none whose outputs have moved. Afterwards it knows of them all.
    */
   public static void reportLostSlab() {
-    SparkEnv env = SparkEnv.get();
-    RpcUtils.makeDriverRef(ENDPOINT, env.conf(), env.rpcEnv())
-        .askSync(true, SparkCompat.classTag(Object.class));
+    Endpoint.ask(Endpoint.onDriver(ENDPOINT), true);
   }
 
   @Override

@@ -3,10 +3,10 @@ package dev.gemmgrid.runtime.store;
 import dev.gemmgrid.algorithm.Occupancy;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.runtime.spark.Blocks;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.BitSet;
 import java.util.List;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +38,7 @@ public record Shard(
           task.partitionId(),
           task.taskAttemptId(),
           Blocks.here(),
-          SparkEnv.get().blockManager().shuffleServerId());
+          ThisJvm.shuffleServer());
     }
 
     String slabName(int slab) {

@@ -1,10 +1,6 @@
 package dev.gemmgrid.runtime.store;
 
-import dev.gemmgrid.runtime.spark.Departures;
-import dev.gemmgrid.runtime.spark.Failures;
-import org.apache.spark.MapOutputTrackerMaster;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.shuffle.FetchFailedException;
+import dev.gemmgrid.runtime.spark.FetchFailures;
 import org.jspecify.annotations.Nullable;
 
 /** A slab is not where its handle says. Any thread may throw it. */
@@ -22,25 +18,7 @@ public final class SlabLostException extends RuntimeException {
 
   /** Throws what makes Spark rerun the stage that stored the slab. Only on the task's thread. */
   public RuntimeException toFetchFailure() {
-    if (SparkEnv.get().mapOutputTracker() instanceof MapOutputTrackerMaster localMode) {
-      // Spark drops the block manager that a failure names, and in local mode never takes it back.
-      localMode.unregisterAllMapAndMergeOutput(shuffleId);
-      throw Failures.undeclared(
-          new FetchFailedException(null, shuffleId, -1, -1, 0, getMessage(), this));
-    }
-    try {
-      Departures.reportLostSlab();
-    } catch (Exception unreachable) { // Scala throws checked exceptions undeclared.
-      addSuppressed(unreachable);
-    }
-    throw Failures.undeclared(
-        new FetchFailedException(
-            origin.shuffleServer(),
-            shuffleId,
-            origin.attempt(),
-            origin.partition(),
-            0,
-            getMessage(),
-            this));
+    throw FetchFailures.of(
+        this, shuffleId, origin.shuffleServer(), origin.attempt(), origin.partition());
   }
 }

@@ -1,9 +1,9 @@
 package dev.gemmgrid.runtime.store;
 
-import dev.gemmgrid.compat.SparkCompat;
 import dev.gemmgrid.runtime.spark.Blocks;
 import dev.gemmgrid.runtime.spark.Endpoint;
 import dev.gemmgrid.runtime.spark.Serial;
+import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.Collections;
 import java.util.Map;
@@ -12,10 +12,6 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.rpc.RpcEndpointRef;
-import org.apache.spark.util.RpcUtils;
-import org.apache.spark.util.ThreadUtils;
 import scala.Tuple2;
 
 /**
@@ -25,8 +21,8 @@ import scala.Tuple2;
  */
 public final class SlabRelay {
   private static final String ENDPOINT = "gemmgrid-slabs";
-  private static final Executor THREADS = ThreadUtils.newDaemonCachedThreadPool(ENDPOINT);
-  private static final Set<SparkEnv> LISTENING = Collections.newSetFromMap(new WeakHashMap<>());
+  private static final Executor THREADS = ThisJvm.daemons(ENDPOINT);
+  private static final Set<Object> LISTENING = Collections.newSetFromMap(new WeakHashMap<>());
 
   private record Request(Blocks blocks, Shard.Origin origin, int slab) implements Serializable {}
 
@@ -34,32 +30,26 @@ public final class SlabRelay {
 
   /** On the driver, before any slab is stored on a device. */
   public static synchronized void start() {
-    SparkEnv env = SparkEnv.get();
-    if (LISTENING.add(env)) {
-      Map<Object, RpcEndpointRef> executors = new ConcurrentHashMap<>();
-      env.rpcEnv()
-          .setupEndpoint(
-              ENDPOINT, new Endpoint(env.rpcEnv(), THREADS, message -> relay(message, executors)));
+    if (LISTENING.add(ThisJvm.application())) {
+      Map<Object, Object> executors = new ConcurrentHashMap<>();
+      Endpoint.open(ENDPOINT, THREADS, message -> relay(message, executors));
     }
   }
 
-  private static Object relay(Object message, Map<Object, RpcEndpointRef> executors) {
+  private static Object relay(Object message, Map<Object, Object> executors) {
     if (message instanceof Tuple2<?, ?> executor) {
-      executors.put(executor._1(), (RpcEndpointRef) executor._2());
+      executors.put(executor._1(), executor._2());
       return true;
     }
     String owner = read(message).origin.place().executorId();
-    return ask(Objects.requireNonNull(executors.get(owner), owner), message);
+    return Endpoint.ask(Objects.requireNonNull(executors.get(owner), owner), message);
   }
 
   /** Lets the driver call this executor. In local mode, where they are one, it does nothing. */
   static synchronized void enlist() {
-    SparkEnv env = SparkEnv.get();
-    if (LISTENING.add(env)) {
-      RpcEndpointRef self =
-          env.rpcEnv()
-              .setupEndpoint(ENDPOINT, new Endpoint(env.rpcEnv(), THREADS, SlabRelay::serve));
-      ask(driver(), new Tuple2<>(env.executorId(), self));
+    if (LISTENING.add(ThisJvm.application())) {
+      Object self = Endpoint.open(ENDPOINT, THREADS, SlabRelay::serve);
+      Endpoint.ask(Endpoint.onDriver(ENDPOINT), new Tuple2<>(ThisJvm.executorId(), self));
     }
   }
 
@@ -74,20 +64,11 @@ public final class SlabRelay {
     if (Blocks.isHere(origin.place())) {
       DeviceSlabs.download(blocks, origin, slab);
     } else {
-      ask(driver(), Serial.write(new Request(blocks, origin, slab)));
+      Endpoint.ask(Endpoint.onDriver(ENDPOINT), Serial.write(new Request(blocks, origin, slab)));
     }
   }
 
   private static Request read(Object message) {
     return Serial.read((byte[]) message, Request.class);
-  }
-
-  private static RpcEndpointRef driver() {
-    SparkEnv env = SparkEnv.get();
-    return RpcUtils.makeDriverRef(ENDPOINT, env.conf(), env.rpcEnv());
-  }
-
-  private static Object ask(RpcEndpointRef endpoint, Object message) {
-    return endpoint.askSync(message, SparkCompat.classTag(Object.class));
   }
 }

@@ -39,7 +39,7 @@ public final class FunctionPlan extends LogicalPlan
   public static FunctionPlan of(Computation computation, List<LogicalPlan> inputs) {
     return new FunctionPlan(
         computation,
-        SparkCompat.seq(CatalystCompat.newAttributes(NestedCalls.marked(computation, inputs))),
+        SparkCompat.seq(CatalystCompat.newAttributes(CallMarks.marked(computation, inputs))),
         SparkCompat.seq(inputs));
   }
 

@@ -4,6 +4,7 @@ import dev.gemmgrid.compat.CatalystCompat;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -12,8 +13,6 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.types.Metadata;
-import org.apache.spark.sql.types.MetadataBuilder;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -22,8 +21,6 @@ import org.apache.spark.sql.types.StructType;
  * during analysis, and wherever Spark has carried a mark, the real metadata takes its place.
  */
 final class NestedCalls {
-  private static final String MARK = "gemmgrid.call";
-
   /** A call that has run. */
   private record Done(Dataset<Row> rows, String describe) implements Computation {
     @Override
@@ -37,36 +34,20 @@ final class NestedCalls {
     }
   }
 
-  private final SparkSession session;
+  private final Function<FunctionPlan, Dataset<Row>> runner;
   private final Map<String, Metadata> byMark = new HashMap<>();
 
-  private NestedCalls(SparkSession session) {
-    this.session = session;
-  }
-
-  /** The schema that a call promises, with the same marks each time that it is analyzed. */
-  static StructType marked(Computation call, List<LogicalPlan> inputs) {
-    String name =
-        "%x-%x"
-            .formatted(
-                call.hashCode(),
-                inputs.stream().map(LogicalPlan::semanticHash).toList().hashCode());
-    return new StructType(
-        Stream.of(call.schema().fields())
-            .map(field -> call.hasAxes() ? marked(field, name + "." + field.name()) : field)
-            .toArray(StructField[]::new));
-  }
-
-  private static StructField marked(StructField field, String mark) {
-    var tags = new MetadataBuilder().withMetadata(field.metadata()).putString(MARK, mark);
-    return new StructField(field.name(), field.dataType(), field.nullable(), tags.build());
+  private NestedCalls(Function<FunctionPlan, Dataset<Row>> runner) {
+    this.runner = runner;
   }
 
   /** A table's rows, with the real metadata of the calls that its columns come from. */
-  static Dataset<Row> resolve(SparkSession session, LogicalPlan optimized) {
-    var calls = new NestedCalls(session);
+  static Dataset<Row> resolve(
+      SparkSession session, LogicalPlan optimized, Function<FunctionPlan, Dataset<Row>> runner) {
+    var calls = new NestedCalls(runner);
     boolean isMarked =
-        Stream.of(optimized.schema().fields()).anyMatch(field -> field.metadata().contains(MARK));
+        Stream.of(optimized.schema().fields())
+            .anyMatch(field -> field.metadata().contains(CallMarks.MARK));
     LogicalPlan plan = isMarked ? calls.withRealMetadata(optimized) : optimized;
     // The analyzer refuses some of what the optimizer makes.
     plan.setAnalyzed();
@@ -87,18 +68,20 @@ final class NestedCalls {
       // Whoever reads a union checks that its tables agree.
       return plan.mapChildren(plan instanceof Union ? this::withRealMetadata : this::runCallsIn);
     }
-    Dataset<Row> rows = Result.of(session, call).table();
+    Dataset<Row> rows = runner.apply(call);
     List<Attribute> promised = CatalystCompat.output(call);
     for (int column = 0; column < promised.size(); column++) {
       Metadata tags = promised.get(column).metadata();
-      if (tags.contains(MARK)) {
-        byMark.put(tags.getString(MARK), rows.schema().fields()[column].metadata());
+      if (tags.contains(CallMarks.MARK)) {
+        byMark.put(tags.getString(CallMarks.MARK), rows.schema().fields()[column].metadata());
       }
     }
     return call.replacedBy(new Done(rows, call.computation().describe()));
   }
 
   private Metadata real(Metadata tags) {
-    return tags.contains(MARK) ? byMark.getOrDefault(tags.getString(MARK), tags) : tags;
+    return tags.contains(CallMarks.MARK)
+        ? byMark.getOrDefault(tags.getString(CallMarks.MARK), tags)
+        : tags;
   }
 }

@@ -53,7 +53,10 @@ final class Result {
 
   synchronized Dataset<Row> table() {
     if (table == null) {
-      var inputs = call.inputs().stream().map(plan -> NestedCalls.resolve(session, plan)).toList();
+      var inputs =
+          call.inputs().stream()
+              .map(plan -> NestedCalls.resolve(session, plan, inner -> of(session, inner).table()))
+              .toList();
       table = call.computation().run(session, inputs);
     }
     return table;
