@@ -135,6 +135,6 @@ class ArithmeticTests:
     def test_5000_lazy_steps(self, spark):
         turn = np.roll(np.eye(3), 1, axis=0)
         y, w = GridMatrix.from_numpy(A, spark), GridMatrix.from_numpy(turn, spark)
-        for _ in range(2500):
+        for _ in range(5000):
             y = y @ w + 1
-        assert_same(y, A @ turn + 2500)
+        assert_same(y, A @ turn @ turn + 5000)
