@@ -19,11 +19,11 @@ final class Analysis {
   private static final List<String> TWO = List.of("the left operand", "the right operand");
 
   private final SparkSession session;
-  private final Arguments arguments;
+  private final CallArguments arguments;
   private final CallOptions options;
   private final CallInputs inputs;
 
-  Analysis(SparkSession session, Arguments arguments) {
+  Analysis(SparkSession session, CallArguments arguments) {
     this.session = session;
     this.arguments = arguments;
     this.options = new CallOptions(arguments.options());
@@ -51,12 +51,12 @@ final class Analysis {
     int idsAt = operator.operands().indexOf(Declaration.Operand.IDS);
     int count = arguments.operands().size();
     List<MatrixTerm> operands = new ArrayList<>();
-    for (Arguments.Argument argument : arguments.operands()) {
+    for (CallArguments.Argument argument : arguments.operands()) {
       int at = operands.size();
-      if (argument instanceof Arguments.Table table) {
+      if (argument instanceof CallArguments.Table table) {
         String role = count > 2 ? "operand " + (at + 1) : (count == 1 ? ONE : TWO).get(at);
         operands.add(at == idsAt ? inputs.ids(table) : inputs.matrix(table, role));
-      } else if (argument instanceof Arguments.Numeric number) {
+      } else if (argument instanceof CallArguments.Numeric number) {
         operands.add(new MatrixTerm.Constant(number.value()));
       }
     }
@@ -112,7 +112,7 @@ final class Analysis {
         new ClientCall(action, names, options.rest(), table),
         table != null
             ? inputs.plans()
-            : arguments.tables().stream().map(Arguments.Table::plan).toList());
+            : arguments.tables().stream().map(CallArguments.Table::plan).toList());
   }
 
   private static int positive(String text) {
@@ -124,7 +124,7 @@ final class Analysis {
   }
 
   private List<MatrixTerm> matrices(List<String> roles) {
-    List<Arguments.Table> tables = arguments.tables();
+    List<CallArguments.Table> tables = arguments.tables();
     if (tables.size() != arguments.operands().size()) {
       throw new GemmGridException("Only gemmgrid_apply takes a number as an operand.");
     }

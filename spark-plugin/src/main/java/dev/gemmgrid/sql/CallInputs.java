@@ -43,7 +43,7 @@ final class CallInputs {
   }
 
   /** Errors call it by its role, such as "the corpus". */
-  MatrixTerm matrix(Arguments.Table table, String role) {
+  MatrixTerm matrix(CallArguments.Table table, String role) {
     FunctionPlan nested = table.columns().isEmpty() ? wholeCall(table.plan()) : null;
     if (nested != null && nested.computation() instanceof MatrixCall call && call.isMatrix()) {
       return call.matrix().renumbered(nested.inputs().stream().map(this::number).toList());
@@ -55,7 +55,7 @@ final class CallInputs {
     }
   }
 
-  MatrixTerm ids(Arguments.Table table) {
+  MatrixTerm ids(CallArguments.Table table) {
     if (!table.columns().isEmpty()) {
       throw new GemmGridException("A table of ids takes no column's name. Select its one column.");
     }

@@ -57,7 +57,8 @@ enum TableFunction {
 
   private LogicalPlan analyze(scala.collection.Iterable<Expression> arguments) {
     try {
-      var call = new Analysis(SparkSession.active(), Arguments.of(SparkCompat.toList(arguments)));
+      var call =
+          new Analysis(SparkSession.active(), CallArguments.of(SparkCompat.toList(arguments)));
       return switch (this) {
         case MULTIPLY -> call.multiply();
         case GRAM -> call.gram();

@@ -23,7 +23,7 @@ import org.apache.spark.sql.types.StringType;
 import org.jspecify.annotations.Nullable;
 
 /** The arguments of a call, which all functions take in one form. */
-record Arguments(
+record CallArguments(
     List<Argument> operands, Map<String, String> options, @Nullable LogicalPlan excluded) {
   /** A table or a number. */
   sealed interface Argument {}
@@ -41,7 +41,7 @@ record Arguments(
     return operands.stream().filter(Table.class::isInstance).map(Table.class::cast).toList();
   }
 
-  static Arguments of(List<Expression> arguments) {
+  static CallArguments of(List<Expression> arguments) {
     List<Argument> operands = new ArrayList<>();
     Map<String, String> options = null;
     LogicalPlan excluded = null;
@@ -69,7 +69,7 @@ record Arguments(
         operands.add(new Table(plan(argument, name), new ArrayList<>()));
       }
     }
-    return new Arguments(operands, options != null ? options : Map.of(), excluded);
+    return new CallArguments(operands, options != null ? options : Map.of(), excluded);
   }
 
   private static LogicalPlan plan(Expression argument, String name) {
