@@ -36,6 +36,8 @@ abstract class RapidsSuiteBase(backend: String, deployment: Deployment)
                                    else "none")
         )
     ) {
+  override protected def keepsAllInSlabs: Boolean = true
+
   protected val reference: Reference = Reference.signed(37, 29, 23)
   protected val DevicePath = "by the device path from Spark RAPIDS ("
 

@@ -43,7 +43,7 @@ public record Census<T>(List<Reply<T>> replies, List<String> silent) {
     Application.of(context).cluster().awaitStartUp(timeout);
     var executors = new Executors(context);
     List<Executor> alive = executors.alive();
-    GpuAccess access = executors.gpuAccess(alive);
+    GpuAccess access = GpuAccess.among(executors, alive);
     Map<String, Form> forms = new HashMap<>();
     for (int round = 0; round < ROUNDS; round++) {
       List<TaskRdd.Task<String>> tasks =

@@ -186,7 +186,7 @@ public final class Cluster {
   }
 
   GpuAccess gpuAccess() {
-    return executors.gpuAccess(executors.alive());
+    return GpuAccess.among(executors, executors.alive());
   }
 
   private List<Executor> awaitExecutors(Request request) {
@@ -213,7 +213,7 @@ public final class Cluster {
 
   /** Asks the executors that are new. One that is too busy to answer is left out this time. */
   private synchronized Map<Executor, Probe> probe(List<Executor> alive) {
-    GpuAccess access = executors.gpuAccess(alive);
+    GpuAccess access = GpuAccess.among(executors, alive);
     for (int round = 0; round < PROBE_ROUNDS; round++) {
       List<TaskRdd.Task<String>> tasks =
           alive.stream()

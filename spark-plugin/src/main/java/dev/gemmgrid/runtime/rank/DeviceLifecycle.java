@@ -36,7 +36,7 @@ public final class DeviceLifecycle implements ExecutorPlugin {
     if (Rapids.startsAfterGemmGrid(context.conf())) {
       return;
     }
-    ResourceInformation gpus = context.resources().get(GpuAccess.RESOURCE);
+    ResourceInformation gpus = context.resources().get(Executors.GPU);
     List<String> addresses = gpus == null ? List.of() : List.of(gpus.addresses());
     boolean alone = context.executorID().equals("driver");
     // The executor does not start until this method returns.

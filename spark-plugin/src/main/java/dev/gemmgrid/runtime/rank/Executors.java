@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.SparkContext;
@@ -20,6 +19,9 @@ import scala.Option;
 
 /** What Spark's scheduler knows of the executors that are alive. */
 final class Executors {
+  /** The name of the resource. */
+  static final String GPU = "gpu";
+
   private static final Duration POLL = Duration.ofMillis(20);
 
   /** An executor, and how many tasks it runs at once. */
@@ -107,7 +109,7 @@ final class Executors {
   }
 
   private Executor describe(ExecutorSummary summary) {
-    Option<ResourceInformation> gpus = summary.resources().get(GpuAccess.RESOURCE);
+    Option<ResourceInformation> gpus = summary.resources().get(GPU);
     List<String> addresses = gpus.isEmpty() ? List.of() : List.of(gpus.get().addresses());
     double amount = gpusPerTask();
     int slots = summary.maxTasks();
@@ -124,12 +126,6 @@ final class Executors {
 
   double gpusPerTask() {
     return context.conf().getDouble("spark.task.resource.gpu.amount", 0);
-  }
-
-  GpuAccess gpuAccess(List<Executor> executors) {
-    return new GpuAccess(
-        executors.stream().collect(Collectors.toMap(Executor::id, Executor::gpuAddresses)),
-        gpusPerTask() >= 1);
   }
 
   @Nullable String location(String host, String executorId) {

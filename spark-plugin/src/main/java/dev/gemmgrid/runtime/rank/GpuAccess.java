@@ -7,6 +7,7 @@ import dev.gemmgrid.runtime.spark.ThisJvm;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
@@ -18,7 +19,12 @@ import org.apache.spark.resource.ResourceInformation;
  * @param exclusive whether Spark gives each task whole GPUs of its own
  */
 record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) implements Serializable {
-  static final String RESOURCE = "gpu";
+  static GpuAccess among(Executors scheduler, List<Executors.Executor> executors) {
+    return new GpuAccess(
+        executors.stream()
+            .collect(Collectors.toMap(Executors.Executor::id, Executors.Executor::gpuAddresses)),
+        scheduler.gpusPerTask() >= 1);
+  }
 
   /** The GPU of Spark RAPIDS, or else those behind Spark's addresses, or else all visible ones. */
   static List<Gpu> resolve(List<String> addresses) {
@@ -35,7 +41,7 @@ record GpuAccess(Map<String, List<String>> addresses, boolean exclusive) impleme
 
   /** Tasks with fractions of a GPU may all be given the same one, so they may take the others. */
   List<Gpu> of(TaskContext task) {
-    ResourceInformation given = task.resourcesJMap().get(RESOURCE);
+    ResourceInformation given = task.resourcesJMap().get(Executors.GPU);
     if (given == null) {
       return ofThisExecutor();
     }
