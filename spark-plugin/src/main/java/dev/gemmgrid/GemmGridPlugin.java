@@ -1,7 +1,7 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.metrics.DriverMetrics;
-import dev.gemmgrid.runtime.rank.DeviceLifecycle;
+import dev.gemmgrid.cluster.DeviceLifecycle;
+import dev.gemmgrid.metrics.DriverMetrics;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.SparkPlugin;

@@ -1,21 +1,21 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.io.MatrixFiles;
-import dev.gemmgrid.runtime.Actions;
-import dev.gemmgrid.runtime.Building;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.MatMul;
-import dev.gemmgrid.runtime.MatrixHandle;
-import dev.gemmgrid.runtime.MllibOutput;
-import dev.gemmgrid.runtime.MllibSources;
-import dev.gemmgrid.runtime.Output;
-import dev.gemmgrid.runtime.SearchQuery;
-import dev.gemmgrid.runtime.Selection;
-import dev.gemmgrid.runtime.Sources;
-import dev.gemmgrid.runtime.Stack;
-import dev.gemmgrid.runtime.axis.AxisTags;
-import dev.gemmgrid.runtime.axis.Picks;
-import dev.gemmgrid.runtime.spark.JobNames;
+import dev.gemmgrid.exec.Actions;
+import dev.gemmgrid.exec.MatrixHandle;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.axis.AxisTags;
+import dev.gemmgrid.expr.axis.Picks;
+import dev.gemmgrid.expr.operator.MatMul;
+import dev.gemmgrid.expr.operator.Selection;
+import dev.gemmgrid.expr.operator.Stack;
+import dev.gemmgrid.format.MatrixFiles;
+import dev.gemmgrid.linalg.BuiltMatrices;
+import dev.gemmgrid.linalg.SearchQuery;
+import dev.gemmgrid.sink.MllibOutput;
+import dev.gemmgrid.sink.Output;
+import dev.gemmgrid.source.MllibSources;
+import dev.gemmgrid.source.Sources;
+import dev.gemmgrid.spark.JobNames;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -131,12 +131,12 @@ public final class GridMatrix extends MatrixReductions implements AutoCloseable 
 
   /** The identity matrix, of doubles. It is stored only if it is asked for. */
   public static GridMatrix identity(SparkSession session, long size) {
-    return new GridMatrix(Building.identity(session, size));
+    return new GridMatrix(BuiltMatrices.identity(session, size));
   }
 
   /** A matrix of doubles with one value in every cell. It is stored only if it is asked for. */
   public static GridMatrix full(SparkSession session, long numRows, long numCols, double value) {
-    return new GridMatrix(Building.full(session, numRows, numCols, value));
+    return new GridMatrix(BuiltMatrices.full(session, numRows, numCols, value));
   }
 
   /**
@@ -242,7 +242,7 @@ public final class GridMatrix extends MatrixReductions implements AutoCloseable 
 
   /** One column of the cells whose row and column have the same position, under the rows' ids. */
   public GridMatrix diagonal() {
-    return derive(Building::diagonal);
+    return derive(BuiltMatrices::diagonal);
   }
 
   /** Computes the first k principal components, with the session's settings. Rows are samples. */

@@ -1,14 +1,14 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.Cellwise;
-import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.operator.Cellwise;
 import dev.gemmgrid.scalar.ScalarFunction;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** The methods of {@link GridMatrix} that work cell by cell. */
-abstract sealed class MatrixArithmetic permits MatrixReductions {
+public abstract sealed class MatrixArithmetic permits MatrixReductions {
   MatrixArithmetic() {}
 
   /** A new matrix from the expressions of this one and some others. */

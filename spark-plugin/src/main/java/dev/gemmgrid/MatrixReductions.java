@@ -1,11 +1,11 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.Reductions;
-import dev.gemmgrid.runtime.Statistics;
+import dev.gemmgrid.expr.operator.Reductions;
+import dev.gemmgrid.linalg.Statistics;
 import java.util.Objects;
 
 /** The methods of {@link GridMatrix} that reduce its rows or columns, and those built on them. */
-abstract sealed class MatrixReductions extends MatrixArithmetic permits GridMatrix {
+public abstract sealed class MatrixReductions extends MatrixArithmetic permits GridMatrix {
   MatrixReductions() {}
 
   /**

@@ -1,10 +1,10 @@
 package dev.gemmgrid;
 
 import dev.gemmgrid.catalog.Catalog;
+import dev.gemmgrid.exec.Actions;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.MatrixSchema;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.runtime.Actions;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.Frame;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -52,7 +52,7 @@ public final class Operators {
    * and never multiplies.
    */
   public static StructType types(GridMatrix matrix) {
-    Frame schema = matrix.use(Actions::schema);
+    MatrixSchema schema = matrix.use(Actions::schema);
     boolean isDouble = schema.type() == ElementType.FP64;
     return new StructType()
         .add("row", schema.rows().labels().type(), false)

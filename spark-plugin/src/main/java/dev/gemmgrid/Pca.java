@@ -1,9 +1,9 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.Actions;
-import dev.gemmgrid.runtime.Decomposition;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.Statistics;
+import dev.gemmgrid.exec.Actions;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.linalg.Decomposition;
+import dev.gemmgrid.linalg.Statistics;
 import java.util.Arrays;
 
 /**

@@ -1,14 +1,14 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.algorithm.BestRows;
-import dev.gemmgrid.algorithm.Forecast;
-import dev.gemmgrid.algorithm.MatrixProduct;
-import dev.gemmgrid.algorithm.Plan;
-import dev.gemmgrid.algorithm.Schedule;
+import dev.gemmgrid.exec.FinishedJob;
+import dev.gemmgrid.exec.job.RankStats;
+import dev.gemmgrid.op.Forecast;
+import dev.gemmgrid.op.Schedule;
+import dev.gemmgrid.op.matmul.MatrixProduct;
+import dev.gemmgrid.op.topk.BestRows;
+import dev.gemmgrid.plan.Plan;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Timeline;
-import dev.gemmgrid.runtime.Run;
-import dev.gemmgrid.runtime.job.RankStats;
 import dev.gemmgrid.tools.Trace;
 import java.util.List;
 import java.util.Locale;
@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
  * products, the algorithm, precision and grid are the last one's.
  */
 public final class ProductReport {
-  private final Run run;
+  private final FinishedJob run;
 
   private final long bootstraps;
 
   private @Nullable List<Timeline> forecast;
 
-  ProductReport(Run run) {
+  ProductReport(FinishedJob run) {
     this.run = run;
     this.bootstraps = run.bootstraps();
   }
@@ -38,7 +38,7 @@ public final class ProductReport {
 
   /** {@code cuda} or {@code cpu}. */
   public String backend() {
-    return run.lineup().backend().toString();
+    return run.assignment().backend().toString();
   }
 
   /** The name of the first rank's device. */
@@ -73,7 +73,7 @@ public final class ProductReport {
 
   /** One line on why {@code backend=auto} took the CPU, if it did. */
   public Optional<String> fallbackReason() {
-    return Optional.ofNullable(run.lineup().fallbackReason());
+    return Optional.ofNullable(run.assignment().fallbackReason());
   }
 
   /** How many communicators the Spark application had bootstrapped when this report was made. */

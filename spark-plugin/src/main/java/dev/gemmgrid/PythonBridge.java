@@ -1,7 +1,7 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.ArrayExport;
-import dev.gemmgrid.runtime.ArrayImport;
+import dev.gemmgrid.sink.ArrayExport;
+import dev.gemmgrid.source.ArrayImport;
 import java.util.Properties;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;

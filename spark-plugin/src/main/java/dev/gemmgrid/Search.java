@@ -1,7 +1,7 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.SearchQuery;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.linalg.SearchQuery;
+import dev.gemmgrid.spark.Failures;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 

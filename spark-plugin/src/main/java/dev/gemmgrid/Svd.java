@@ -1,7 +1,7 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.Decomposition;
-import dev.gemmgrid.runtime.Expression;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.linalg.Decomposition;
 
 /**
  * The k largest singular values of a matrix X and their vectors, so that X is about U diag(s) V'.

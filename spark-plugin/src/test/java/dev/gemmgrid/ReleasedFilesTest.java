@@ -3,12 +3,12 @@ package dev.gemmgrid;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.config.Profile;
+import dev.gemmgrid.format.common.Document;
 import dev.gemmgrid.ml.PcaEstimator;
 import dev.gemmgrid.ml.PcaModel;
 import dev.gemmgrid.ml.Projection;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.rank.Backend;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

@@ -85,7 +85,7 @@ class BuildSuite extends AnyFunSuite {
     test(s"$spark has all that the built jar refers to")(assertLinks(Environment.bundle, spark))
 
     if (spark != compiledFor) test(s"$spark calls every method that overrides one of Spark's") {
-      assert(intendedOverrides("dev/gemmgrid/runtime/spark/TaskRdd.getPreferredLocations"))
+      assert(intendedOverrides("dev/gemmgrid/spark/TaskRdd.getPreferredLocations"))
       assertNone(intendedOverrides -- overrides(spark))
     }
 

@@ -8,7 +8,7 @@ import scala.jdk.CollectionConverters._
 /** What gemmgrid relies on in Spark that no linker sees. Names lack `org/apache/spark/`. */
 object SparkInternals {
   private val Prefix = "org/apache/spark/"
-  private val Compat = "dev/gemmgrid/compat/SparkCompat"
+  private val Compat = "dev/gemmgrid/spark/compat/SparkCompat"
 
   /** Methods whose callers catch `NoSuchMethodError`, and so may be missing from this Spark. */
   def missingFrom(spark: Spark): Seq[String] =
@@ -140,7 +140,7 @@ object SparkInternals {
       .flatMap(_.instructions.asScala)
       .collect { case call: MethodInsnNode => call.name }
       .contains("isBarrier")
-    val isMatched = linker.textOf("dev/gemmgrid/runtime/rank/GangRdd.class").contains(name)
+    val isMatched = linker.textOf("dev/gemmgrid/cluster/GangRdd.class").contains(name)
     Option.when(!asks || !isMatched)(s"DAGScheduler.$name does not ask GangRdd for isBarrier")
   }
 }

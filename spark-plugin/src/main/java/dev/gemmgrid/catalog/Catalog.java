@@ -18,17 +18,17 @@ import static dev.gemmgrid.catalog.Parameter.TYPE;
 import dev.gemmgrid.Direction;
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.catalog.MatrixType.IdType;
-import dev.gemmgrid.runtime.Building;
-import dev.gemmgrid.runtime.Cellwise;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.MatMul;
-import dev.gemmgrid.runtime.Reductions;
-import dev.gemmgrid.runtime.Selection;
-import dev.gemmgrid.runtime.Sources;
-import dev.gemmgrid.runtime.Stack;
-import dev.gemmgrid.runtime.Statistics;
-import dev.gemmgrid.runtime.axis.Picks;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.axis.Picks;
+import dev.gemmgrid.expr.operator.Cellwise;
+import dev.gemmgrid.expr.operator.MatMul;
+import dev.gemmgrid.expr.operator.Reductions;
+import dev.gemmgrid.expr.operator.Selection;
+import dev.gemmgrid.expr.operator.Stack;
+import dev.gemmgrid.linalg.BuiltMatrices;
+import dev.gemmgrid.linalg.Statistics;
 import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.source.Sources;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -145,14 +145,14 @@ public final class Catalog {
           plain(
               "diagonal",
               "The diagonal, as one column.",
-              Building::diagonal,
+              BuiltMatrices::diagonal,
               x -> x.withAxes(x.rows().some(), IdType.ONE)),
           new Declaration(
               "row-beside",
               "A column as a row that is to meet the second matrix, which must not be one column.",
               List.of(MATRIX, MATRIX),
               List.of(),
-              (x, given) -> Building.rowBeside(x.matrix(0), x.matrix(1)),
+              (x, given) -> BuiltMatrices.rowBeside(x.matrix(0), x.matrix(1)),
               (x, given) -> x.get(0).transpose()),
           stack("hstack", "The matrices side by side.", Stack::horizontal, MatrixType::beside),
           stack("vstack", "The matrices one below the other.", Stack::vertical, MatrixType::above),
@@ -161,7 +161,7 @@ public final class Catalog {
               "The identity matrix.",
               List.of(),
               List.of(SIZE),
-              (x, given) -> Building.identity(x.session(), given.required(SIZE)),
+              (x, given) -> BuiltMatrices.identity(x.session(), given.required(SIZE)),
               (x, given) -> MatrixType.ARRAY),
           new Declaration(
               "full",
@@ -169,7 +169,7 @@ public final class Catalog {
               List.of(NUMBER),
               List.of(SHAPE),
               (x, given) ->
-                  Building.full(
+                  BuiltMatrices.full(
                       x.session(), given.required(SHAPE)[0], given.required(SHAPE)[1], x.number(0)),
               (x, given) -> MatrixType.ARRAY),
           new Declaration(

@@ -1,9 +1,9 @@
 package dev.gemmgrid.catalog;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.Setting;
-import dev.gemmgrid.runtime.axis.Picks;
+import dev.gemmgrid.config.Setting;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.axis.Picks;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;

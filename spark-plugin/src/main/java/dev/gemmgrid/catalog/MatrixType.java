@@ -1,8 +1,8 @@
 package dev.gemmgrid.catalog;
 
 import dev.gemmgrid.Direction;
-import dev.gemmgrid.runtime.axis.AxisTags;
-import dev.gemmgrid.runtime.axis.Ids;
+import dev.gemmgrid.expr.axis.AxisTags;
+import dev.gemmgrid.expr.axis.Ids;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.types.DataType;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.catalog;
 
 import dev.gemmgrid.Direction;
-import dev.gemmgrid.runtime.axis.Picks;
+import dev.gemmgrid.expr.axis.Picks;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;

@@ -1,6 +1,6 @@
 package dev.gemmgrid.cli;
 
-import dev.gemmgrid.runtime.spark.Quantities;
+import dev.gemmgrid.spark.Quantities;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 

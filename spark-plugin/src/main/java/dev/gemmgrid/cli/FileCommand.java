@@ -2,8 +2,8 @@ package dev.gemmgrid.cli;
 
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.ProductReport;
-import dev.gemmgrid.io.Document;
-import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.format.MatrixFiles;
+import dev.gemmgrid.format.common.Document;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.HashSet;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.cli;
 
 import dev.gemmgrid.GridMatrix;
-import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.format.MatrixFiles;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.sql.SparkSession;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.cli;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.Globs;
+import dev.gemmgrid.format.common.Globs;
 import java.io.File;
 import java.util.regex.Pattern;
 

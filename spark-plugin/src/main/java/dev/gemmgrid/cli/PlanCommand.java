@@ -1,6 +1,6 @@
 package dev.gemmgrid.cli;
 
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.format.common.Document;
 import dev.gemmgrid.tools.SimulatedProduct;
 import java.io.PrintWriter;
 import java.util.Map;

@@ -6,7 +6,7 @@ import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.Metric;
 import dev.gemmgrid.ProductReport;
 import dev.gemmgrid.Search;
-import dev.gemmgrid.io.MatchFiles;
+import dev.gemmgrid.format.MatchFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -4,13 +4,13 @@ import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.runtime.ToolOptions;
-import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.Backend;
-import dev.gemmgrid.runtime.rank.Census;
-import dev.gemmgrid.runtime.rank.Cluster;
-import dev.gemmgrid.runtime.rank.Lineup;
-import dev.gemmgrid.runtime.spark.JobNames;
+import dev.gemmgrid.cluster.Application;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.cluster.Census;
+import dev.gemmgrid.cluster.Cluster;
+import dev.gemmgrid.cluster.RankAssignment;
+import dev.gemmgrid.config.ToolOptions;
+import dev.gemmgrid.spark.JobNames;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -78,9 +78,9 @@ public final class Examination {
       return this;
     }
     try {
-      Lineup lineup = Application.of(context).cluster().lineup(request);
+      RankAssignment assignment = Application.of(context).cluster().assignment(request);
       lines.add("");
-      lines.addAll(new TrialProducts(session, options, lineup, findings).run());
+      lines.addAll(new TrialProducts(session, options, assignment, findings).run());
     } catch (GemmGridException refusal) {
       findings.add(PROBLEM, "No product can run: " + FindingList.describe(refusal), "");
     }

@@ -2,11 +2,11 @@ package dev.gemmgrid.doctor;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.cluster.Census.Member;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
-import dev.gemmgrid.runtime.rank.Census.Member;
+import dev.gemmgrid.layout.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,8 +1,8 @@
 package dev.gemmgrid.doctor;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.runtime.rank.Census.Member;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.cluster.Census.Member;
+import dev.gemmgrid.spark.Failures;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.gemmgrid.doctor;
 
+import dev.gemmgrid.cluster.Census.Reply;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
-import dev.gemmgrid.runtime.rank.Census.Reply;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;

@@ -3,14 +3,14 @@ package dev.gemmgrid.doctor;
 import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 
-import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.cluster.Census.Member;
+import dev.gemmgrid.cluster.Census.Reply;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
 import dev.gemmgrid.cuda.loader.Library;
 import dev.gemmgrid.cuda.loader.Toolkit;
-import dev.gemmgrid.runtime.rank.Census.Member;
-import dev.gemmgrid.runtime.rank.Census.Reply;
+import dev.gemmgrid.layout.Sizes;
 import java.util.List;
 
 /** What is wrong with one executor's GPUs, driver and libraries. */

@@ -4,12 +4,12 @@ import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 import static java.util.stream.Collectors.joining;
 
-import dev.gemmgrid.algorithm.Sizes;
+import dev.gemmgrid.cluster.Census.Member;
+import dev.gemmgrid.cluster.Census.Reply;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
 import dev.gemmgrid.cuda.loader.Library;
-import dev.gemmgrid.runtime.rank.Census.Member;
-import dev.gemmgrid.runtime.rank.Census.Reply;
+import dev.gemmgrid.layout.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

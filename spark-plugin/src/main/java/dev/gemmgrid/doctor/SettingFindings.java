@@ -2,10 +2,10 @@ package dev.gemmgrid.doctor;
 
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 
-import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.runtime.rank.Census.Member;
-import dev.gemmgrid.runtime.rank.Census.Reply;
-import dev.gemmgrid.runtime.rank.Notices;
+import dev.gemmgrid.cluster.Census.Member;
+import dev.gemmgrid.cluster.Census.Reply;
+import dev.gemmgrid.cluster.Notices;
+import dev.gemmgrid.layout.Sizes;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;

@@ -4,8 +4,8 @@ import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 
 import dev.gemmgrid.GridMatrix;
 import dev.gemmgrid.ProductReport;
-import dev.gemmgrid.algorithm.Algorithm;
-import dev.gemmgrid.runtime.rank.Lineup;
+import dev.gemmgrid.cluster.RankAssignment;
+import dev.gemmgrid.plan.Algorithm;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -34,12 +34,15 @@ final class TrialProducts {
   private @Nullable String whyNoBarrier;
 
   TrialProducts(
-      SparkSession session, Map<String, String> options, Lineup lineup, FindingList findings) {
+      SparkSession session,
+      Map<String, String> options,
+      RankAssignment assignment,
+      FindingList findings) {
     this.session = session;
     this.options = options;
     this.findings = findings;
-    this.whyNoBarrier = lineup.machine().barrierRefusal();
-    int size = Math.min(MOST_ROWS, ROWS_PER_RANK * lineup.seats().size());
+    this.whyNoBarrier = assignment.machine().barrierRefusal();
+    int size = Math.min(MOST_ROWS, ROWS_PER_RANK * assignment.seats().size());
     var random = new Random(size);
     this.left = cells(size + 7, size + 5, random);
     this.right = cells(size + 5, size + 3, random);

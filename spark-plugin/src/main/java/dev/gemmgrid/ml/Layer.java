@@ -1,12 +1,12 @@
 package dev.gemmgrid.ml;
 
-import dev.gemmgrid.runtime.AppendedColumn;
-import dev.gemmgrid.runtime.BatchFunction;
-import dev.gemmgrid.runtime.Cellwise;
-import dev.gemmgrid.runtime.Expression;
-import dev.gemmgrid.runtime.MatMul;
-import dev.gemmgrid.runtime.Sources;
+import dev.gemmgrid.exec.BatchFunction;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.operator.Cellwise;
+import dev.gemmgrid.expr.operator.MatMul;
 import dev.gemmgrid.scalar.ScalarFunction;
+import dev.gemmgrid.sink.AppendedColumn;
+import dev.gemmgrid.source.Sources;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.ml;
 
 import dev.gemmgrid.GridMatrix;
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.format.common.Document;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.sql.SparkSession;

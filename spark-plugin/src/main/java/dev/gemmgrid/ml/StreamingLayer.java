@@ -1,7 +1,7 @@
 package dev.gemmgrid.ml;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.runtime.BatchFunction;
+import dev.gemmgrid.exec.BatchFunction;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.sql;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.CatalystCompat;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

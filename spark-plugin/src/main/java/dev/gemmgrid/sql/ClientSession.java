@@ -1,8 +1,8 @@
 package dev.gemmgrid.sql;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.compat.SparkCompat;
 import dev.gemmgrid.python.ClientValues;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

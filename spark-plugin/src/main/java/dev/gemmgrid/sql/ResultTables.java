@@ -7,7 +7,7 @@ import static org.apache.spark.sql.types.DataTypes.createArrayType;
 
 import dev.gemmgrid.GemmGridException;
 import dev.gemmgrid.ProductReport;
-import dev.gemmgrid.runtime.axis.Ids;
+import dev.gemmgrid.expr.axis.Ids;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;

@@ -1,9 +1,9 @@
 package dev.gemmgrid.sql;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.compat.CatalystCompat;
-import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.spark.Failures;
+import dev.gemmgrid.spark.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.Locale;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;

@@ -1,15 +1,15 @@
 package dev.gemmgrid.tools;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.Document;
-import dev.gemmgrid.runtime.ToolOptions;
-import dev.gemmgrid.runtime.rank.Application;
-import dev.gemmgrid.runtime.rank.Backend;
-import dev.gemmgrid.runtime.rank.Lineup;
-import dev.gemmgrid.runtime.rank.RankStage;
-import dev.gemmgrid.runtime.rank.StageTerms;
-import dev.gemmgrid.runtime.spark.RecordShuffle;
-import dev.gemmgrid.runtime.spark.RecordShuffle.Channel;
+import dev.gemmgrid.cluster.Application;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.cluster.RankAssignment;
+import dev.gemmgrid.cluster.RankStage;
+import dev.gemmgrid.cluster.StageTerms;
+import dev.gemmgrid.config.ToolOptions;
+import dev.gemmgrid.format.common.Document;
+import dev.gemmgrid.spark.RecordShuffle;
+import dev.gemmgrid.spark.RecordShuffle.Channel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -54,27 +54,28 @@ public final class CollectivesBenchmark {
   public List<String> run(@Nullable Long mostBytes, int iterations) {
     Application application = Application.of(session.sparkContext());
     application.cluster().awaitStartUp(options.request().timeout());
-    Lineup lineup = application.cluster().lineup(options.request());
-    requireUsable(lineup);
-    boolean slow = lineup.backend() == Backend.CPU || Findings.shareGpu(lineup.seats());
+    RankAssignment assignment = application.cluster().assignment(options.request());
+    requireUsable(assignment);
+    boolean slow = assignment.backend() == Backend.CPU || Findings.shareGpu(assignment.seats());
     long wanted = Objects.requireNonNullElse(mostBytes, slow ? LARGEST_SLOW_BYTES : LARGEST_BYTES);
     long allowed =
         Math.min(
-            options.memoryLimit().orElse(Long.MAX_VALUE), (long) lineup.machine().memoryBytes());
+            options.memoryLimit().orElse(Long.MAX_VALUE),
+            (long) assignment.machine().memoryBytes());
     long most = Math.min(wanted, allowed);
-    long needed = Sweep.smallestForAll(lineup.seats().size());
+    long needed = Sweep.smallestForAll(assignment.seats().size());
     if (most < needed) {
       throw new GemmGridException(
           "%d ranks need messages of %d bytes, but the limit is %d."
-              .formatted(lineup.seats().size(), needed, most));
+              .formatted(assignment.seats().size(), needed, most));
     }
     var findings =
         new Findings(
-            lineup, measure(application, lineup, options.barrierTerms(), most, iterations));
+            assignment, measure(application, assignment, options.barrierTerms(), most, iterations));
     table.write(findings::writeCsv);
     profile.write(findings.profile());
     List<String> lines = new ArrayList<>(findings.report());
-    Stream.of(lineup.fallbackReason(), lineup.note())
+    Stream.of(assignment.fallbackReason(), assignment.note())
         .filter(Objects::nonNull)
         .forEach(note -> lines.add("Note: " + note));
     if (Plot.hasFonts()) {
@@ -88,24 +89,28 @@ public final class CollectivesBenchmark {
     return lines;
   }
 
-  private static void requireUsable(Lineup lineup) {
-    if (lineup.machine().barrierRefusal() != null) {
+  private static void requireUsable(RankAssignment assignment) {
+    if (assignment.machine().barrierRefusal() != null) {
       throw new GemmGridException(
-          "Cannot measure collectives: " + lineup.machine().barrierRefusal() + ".");
+          "Cannot measure collectives: " + assignment.machine().barrierRefusal() + ".");
     }
-    if (lineup.seats().size() < 2) {
+    if (assignment.seats().size() < 2) {
       throw new GemmGridException(
           "Collectives need two ranks or more, and there is one, on %s. Add GPUs, or give --backend cpu --ranks N."
-              .formatted(lineup.deviceName()));
+              .formatted(assignment.deviceName()));
     }
   }
 
   private static List<Sweep.Outcome> measure(
-      Application application, Lineup lineup, StageTerms terms, long mostBytes, int iterations) {
+      Application application,
+      RankAssignment assignment,
+      StageTerms terms,
+      long mostBytes,
+      int iterations) {
     var stage =
         new RankStage(
             application,
-            lineup,
+            assignment,
             terms,
             "bench collectives",
             List.of(),

@@ -2,11 +2,11 @@ package dev.gemmgrid.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.cluster.RankAssignment;
+import dev.gemmgrid.cluster.Seat;
+import dev.gemmgrid.config.Profile;
 import dev.gemmgrid.cuda.loader.Gpu;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.rank.Backend;
-import dev.gemmgrid.runtime.rank.Lineup;
-import dev.gemmgrid.runtime.rank.Seat;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
@@ -22,13 +22,13 @@ final class Findings {
   /** The share of the highest bandwidth that counts as full speed. */
   private static final double FULL_SPEED = 0.9;
 
-  private final Lineup lineup;
+  private final RankAssignment assignment;
   private final List<Sweep.Outcome> ranks;
   private final Sweep.Outcome first;
   private final List<Sample> samples;
 
-  Findings(Lineup lineup, List<Sweep.Outcome> ranks) {
-    this.lineup = lineup;
+  Findings(RankAssignment assignment, List<Sweep.Outcome> ranks) {
+    this.assignment = assignment;
     this.ranks = ranks;
     this.first = ranks.get(0);
     this.samples =
@@ -52,7 +52,7 @@ final class Findings {
     return "%d ranks on %s, %d %s%s"
         .formatted(
             ranks.size(),
-            lineup.deviceName(),
+            assignment.deviceName(),
             hosts(),
             hosts() == 1 ? "host" : "hosts",
             shareGpu(first.seats())
@@ -65,7 +65,7 @@ final class Findings {
     lines.add(
         "%-15s %-9s %12s %12s %11s %11s"
             .formatted("collective", "algorithm", "bytes", "time us", "algbw GB/s", "busbw GB/s"));
-    boolean compared = lineup.backend() == Backend.CUDA && first.usersAlgorithm() == null;
+    boolean compared = assignment.backend() == Backend.CUDA && first.usersAlgorithm() == null;
     for (Collective collective : Collective.values()) {
       for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
         List<Sample> curve = Sample.curve(samples, collective, algorithm);
@@ -109,8 +109,8 @@ final class Findings {
       betweenHosts = peak * hosts() / ranks.size();
     }
     return new Profile(
-        lineup.backend(),
-        lineup.deviceName(),
+        assignment.backend(),
+        assignment.deviceName(),
         ranks.size(),
         hosts(),
         shareGpu(first.seats()),

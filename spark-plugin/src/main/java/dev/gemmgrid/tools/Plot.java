@@ -2,7 +2,7 @@ package dev.gemmgrid.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.format.common.Document;
 import java.awt.Color;
 import java.awt.Dimension;
 import java.awt.Font;

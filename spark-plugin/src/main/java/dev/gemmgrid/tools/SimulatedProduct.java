@@ -1,26 +1,26 @@
 package dev.gemmgrid.tools;
 
-import dev.gemmgrid.algorithm.Arithmetic;
-import dev.gemmgrid.algorithm.Decision;
-import dev.gemmgrid.algorithm.Factor;
-import dev.gemmgrid.algorithm.Finish;
-import dev.gemmgrid.algorithm.Forecast;
-import dev.gemmgrid.algorithm.Machine;
-import dev.gemmgrid.algorithm.Matrix;
-import dev.gemmgrid.algorithm.MatrixProduct;
-import dev.gemmgrid.algorithm.Operand;
-import dev.gemmgrid.algorithm.Planner;
-import dev.gemmgrid.algorithm.Precision;
-import dev.gemmgrid.algorithm.Schedule;
-import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.config.Profile;
+import dev.gemmgrid.config.ToolOptions;
+import dev.gemmgrid.format.common.Document;
+import dev.gemmgrid.layout.Sizes;
+import dev.gemmgrid.op.Forecast;
+import dev.gemmgrid.op.Schedule;
+import dev.gemmgrid.op.matmul.MatrixProduct;
+import dev.gemmgrid.op.matmul.ProductPlanner;
+import dev.gemmgrid.plan.Arithmetic;
+import dev.gemmgrid.plan.Decision;
+import dev.gemmgrid.plan.Factor;
+import dev.gemmgrid.plan.Finish;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Machine;
+import dev.gemmgrid.plan.Operand;
+import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.program.Timeline;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.ToolOptions;
-import dev.gemmgrid.runtime.rank.Backend;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class SimulatedProduct {
     ToolOptions options = ToolOptions.ofPlan(given);
     MatrixProduct operation = operation(shape, options);
     Machine machine = machine(hardware, options);
-    Decision decision = Planner.decide(operation, machine, options.choices());
+    Decision decision = ProductPlanner.decide(operation, machine, options.choices());
     schedule = new Schedule(List.of(new Schedule.Step(operation, decision.plan())));
     speeds = machine.speeds();
     explanation.add(operation.describe());
@@ -149,7 +149,8 @@ public final class SimulatedProduct {
         name);
   }
 
-  private static Matrix matrix(int id, ElementType type, long rows, long cols) {
-    return new Matrix(id, type, rows, cols, true, false, false, null, new Matrix.Range(1, true));
+  private static JobMatrix matrix(int id, ElementType type, long rows, long cols) {
+    return new JobMatrix(
+        id, type, rows, cols, true, false, false, null, new JobMatrix.Range(1, true));
   }
 }

@@ -1,5 +1,8 @@
 package dev.gemmgrid.tools;
 
+import dev.gemmgrid.cluster.Rank;
+import dev.gemmgrid.cluster.Seat;
+import dev.gemmgrid.cluster.StageTerms;
 import dev.gemmgrid.cuda.CudaDevice;
 import dev.gemmgrid.cuda.loader.ProcessEnvironment;
 import dev.gemmgrid.cuda.nccl.NcclCollectives;
@@ -7,9 +10,6 @@ import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Watch;
-import dev.gemmgrid.runtime.rank.Rank;
-import dev.gemmgrid.runtime.rank.Seat;
-import dev.gemmgrid.runtime.rank.StageTerms;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Base64;

@@ -2,7 +2,7 @@ package dev.gemmgrid.tools;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.format.common.Document;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Timeline;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.MatrixFiles;
+import dev.gemmgrid.format.MatrixFiles;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

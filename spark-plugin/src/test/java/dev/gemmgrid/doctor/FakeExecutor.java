@@ -1,11 +1,11 @@
 package dev.gemmgrid.doctor;
 
+import dev.gemmgrid.cluster.Census;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
 import dev.gemmgrid.cuda.loader.Library;
 import dev.gemmgrid.cuda.loader.Toolkit;
-import dev.gemmgrid.runtime.rank.Census;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;

@@ -5,9 +5,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.io.Document;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.rank.Backend;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.config.Profile;
+import dev.gemmgrid.format.common.Document;
 import dev.gemmgrid.tools.SimulatedProduct.Hardware;
 import dev.gemmgrid.tools.SimulatedProduct.Shape;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package dev.gemmgrid.sql.plan;
 
-import dev.gemmgrid.compat.CatalystCompat;
-import dev.gemmgrid.compat.PlanOverrides;
-import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.spark.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.PlanOverrides;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.rdd.RDD;

@@ -1,7 +1,7 @@
 package dev.gemmgrid.sql.plan;
 
-import dev.gemmgrid.compat.PlanOverrides;
-import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.spark.compat.PlanOverrides;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.List;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;

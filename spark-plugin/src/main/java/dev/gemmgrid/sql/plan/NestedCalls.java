@@ -1,6 +1,6 @@
 package dev.gemmgrid.sql.plan;
 
-import dev.gemmgrid.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.CatalystCompat;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

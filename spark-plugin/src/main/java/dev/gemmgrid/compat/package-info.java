@@ -1,2 +1,0 @@
-/** What differs between the supported lines of Spark. Internal. */
-package dev.gemmgrid.compat;

@@ -1,0 +1,2 @@
+/** Settings, options and link profiles. Internal. */
+package dev.gemmgrid.config;

@@ -1,0 +1,276 @@
+package dev.gemmgrid.exec;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.cluster.Application;
+import dev.gemmgrid.cluster.MemoryShortage;
+import dev.gemmgrid.cluster.RankStage;
+import dev.gemmgrid.cluster.Seat;
+import dev.gemmgrid.compile.Compiler;
+import dev.gemmgrid.compile.Inventory;
+import dev.gemmgrid.compile.JobPlan;
+import dev.gemmgrid.config.Options;
+import dev.gemmgrid.expr.DeviceWork;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.MatrixSchema;
+import dev.gemmgrid.expr.Resolved;
+import dev.gemmgrid.expr.operator.Reductions;
+import dev.gemmgrid.layout.Occupancy;
+import dev.gemmgrid.op.reduce.TallyMerge;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Operand;
+import dev.gemmgrid.plan.Operation;
+import dev.gemmgrid.source.Capacity;
+import dev.gemmgrid.source.LiteralSource;
+import dev.gemmgrid.spark.Failures;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** Computes matrices, and lays out those that are persisted, in as few jobs as it can. */
+final class Evaluation implements Inventory {
+  /** How often a job is planned anew because an executor was lost or memory was short. */
+  private static final int MOST_REPLANS = 4;
+
+  /**
+   * Some matrices that one job should make.
+   *
+   * @param outer the options of the larger job that it is a part of
+   * @param lastNeeded the interim results that nothing after it needs
+   */
+  private record Goal(List<Expression> roots, Options outer, List<Lease> lastNeeded) {}
+
+  private final Application application;
+  private final Deque<Goal> goals = new ArrayDeque<>();
+  private final long literalBytes;
+  private double budget = Double.MAX_VALUE;
+  private @Nullable MemoryShortage lastShortage;
+  private int replans;
+
+  private Evaluation(SparkSession session, long literalBytes) {
+    this.literalBytes = literalBytes;
+    this.application = Application.of(session.sparkContext());
+  }
+
+  /** The roots must be resolved. Those of up to {@code literalBytes} come to the driver. */
+  static void compute(List<Expression> matrices, long literalBytes) {
+    compute(matrices, new Options(matrices.get(0).session()), literalBytes);
+  }
+
+  /** The plan of a matrix that is resolved, and not stored. */
+  static List<String> explain(Expression matrix) {
+    var evaluation = new Evaluation(matrix.session(), 0);
+    return evaluation
+        .plan(new Goal(List.of(matrix.owner()), new Options(matrix.session()), List.of()))
+        .explanation()
+        .lines();
+  }
+
+  private static void compute(List<Expression> matrices, Options outer, long literalBytes) {
+    List<Expression> roots = matrices.stream().map(Expression::owner).distinct().toList();
+    // Only the last is locked, since the others may have to wait for nodes that come after them.
+    Node last =
+        Collections.max(
+            roots.stream().map(Nodes::of).toList(), Comparator.comparingLong(node -> node.number));
+    var evaluation = new Evaluation(roots.get(0).session(), literalBytes);
+    evaluation.goals.push(new Goal(roots, outer, List.of()));
+    try {
+      Node.exclusively(List.of(last), evaluation::reachGoals);
+    } finally {
+      evaluation.goals.forEach(goal -> goal.lastNeeded.forEach(Lease::close));
+    }
+  }
+
+  private void reachGoals() {
+    for (Goal goal = goals.peek(); goal != null; goal = goals.peek()) {
+      Recovery.forgetStranded(goal.roots);
+      if (goal.roots.stream().allMatch(root -> isStored(root) && !isPersisted(root))
+          || attempt(goal)) {
+        goals.pop().lastNeeded.forEach(Lease::close);
+        replans = 0;
+      }
+    }
+  }
+
+  /** Runs a goal's job. If it cannot yet, or must be planned again, it says no. */
+  private boolean attempt(Goal goal) {
+    goal.roots.stream().filter(root -> !isStored(root)).forEach(this::requireRoom);
+    JobPlan planning = plan(goal);
+    if (postpone(planning)) {
+      return false;
+    }
+    try {
+      if (!planning.compiled.steps.isEmpty()) {
+        long small = LiteralSource.mostBytes(planning.graph.options().session());
+        Execution.run(planning, application, goals.size() > 1 ? small : literalBytes);
+      }
+      return true;
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      MemoryShortage shortage = ExceptionUtils.throwableOfType(failure, MemoryShortage.class);
+      if (Failures.isCancellation(failure) || (shortage == null && !lostRanks(planning, failure))) {
+        throw failure;
+      } else if (replans++ == MOST_REPLANS) {
+        throw new GemmGridException(
+            shortage != null
+                ? String.valueOf(shortage.getMessage())
+                : "The job was planned %d times, and lacked an executor each time.%s"
+                    .formatted(MOST_REPLANS + 1, application.cluster().lossNote()),
+            failure);
+      }
+      if (shortage != null) {
+        lastShortage = shortage;
+        budget = shortage.nextBudget(planning.plannedBytes());
+      }
+      return false;
+    }
+  }
+
+  private void requireRoom(Expression root) {
+    MatrixSchema schema = root.schema();
+    new Capacity(
+            root.session(),
+            resolved(root).work() instanceof DeviceWork.Product ? "The product" : "The result")
+        .require(schema.storedRows(), schema.storedCols(), schema.type());
+  }
+
+  private boolean lostRanks(JobPlan planning, Exception failure) {
+    return RankStage.lackedRanks(failure)
+        || application.cluster().hasLostAny(planning.assignment.seats());
+  }
+
+  private JobPlan plan(Goal goal) {
+    try {
+      var planning = new JobPlan(goal.roots, this, goal.outer, budget);
+      if (!planning.isSplit) {
+        planning.schedule();
+      }
+      return planning;
+    } catch (GemmGridException refusal) {
+      throw lastShortage == null ? refusal : lastShortage.explain(refusal);
+    }
+  }
+
+  /** Puts first the goals that a plan leaves to jobs of their own. Says whether there are any. */
+  private boolean postpone(JobPlan planning) {
+    Compiler compiled = planning.compiled;
+    Function<Stream<JobMatrix>, List<Expression>> behind =
+        matrices -> matrices.map(matrix -> compiled.expressions.get(matrix.id())).toList();
+    List<List<Expression>> earlier = new ArrayList<>();
+    Map<Expression, Integer> lastReaders = new HashMap<>();
+    compiled.inputs.keySet().stream()
+        .map(compiled.expressions::get)
+        .filter(input -> !isStored(input))
+        .forEach(input -> earlier.add(List.of(input)));
+    int steps = planning.isSplit ? compiled.steps.size() : 0;
+    for (int step = 0; step < steps; step++) {
+      Operation operation = compiled.steps.get(step).operation();
+      behind
+          .apply(operation.operands().map(Operand::matrix))
+          .forEach(read -> lastReaders.put(read, earlier.size()));
+      List<Expression> results = behind.apply(operation.results().stream());
+      if (operation instanceof TallyMerge) {
+        rewrite(results.get(0), Objects.requireNonNull(planning.graph.member(results.get(0))));
+      }
+      if (step < steps - 1) {
+        earlier.add(results);
+      }
+    }
+    if (earlier.isEmpty()) {
+      return false;
+    }
+    Goal last = goals.pop();
+    List<Goal> all = new ArrayList<>();
+    earlier.forEach(roots -> all.add(new Goal(roots, planning.graph.options(), new ArrayList<>())));
+    all.add(new Goal(last.roots, last.outer, new ArrayList<>(last.lastNeeded)));
+    earlier.stream()
+        .flatMap(List::stream)
+        .forEach(
+            interim ->
+                all.get(lastReaders.getOrDefault(interim, earlier.size()))
+                    .lastNeeded
+                    .add(new Lease(interim)));
+    Collections.reverse(all);
+    all.forEach(goals::push);
+    return true;
+  }
+
+  @Override
+  public boolean isStored(Expression matrix) {
+    return Nodes.of(matrix).isStored();
+  }
+
+  @Override
+  public Resolved resolved(Expression matrix) {
+    Resolver.schema(matrix);
+    return ((OperationNode) Nodes.of(matrix)).resolved();
+  }
+
+  @Override
+  public void rewrite(Expression matrix, Resolved other) {
+    ((OperationNode) Nodes.of(matrix)).rewrite(other);
+  }
+
+  @Override
+  public boolean isRewritten(Expression matrix) {
+    return ((OperationNode) Nodes.of(matrix)).isRewritten();
+  }
+
+  @Override
+  public boolean isPersisted(Expression matrix) {
+    return Nodes.of(matrix).persistence() != null;
+  }
+
+  @Override
+  public boolean isLaidOut(Expression matrix, List<Seat> seats) {
+    Persistence persistence = Nodes.of(matrix).persistence();
+    return persistence != null && persistence.ownersOn(seats) != null;
+  }
+
+  @Override
+  public boolean isLiteral(Expression matrix) {
+    return Nodes.of(matrix).literal() != null;
+  }
+
+  @Override
+  public @Nullable Occupancy occupancy(Expression matrix) {
+    return isStored(matrix) && !isLiteral(matrix) ? Nodes.of(matrix).forRanks().occupancy() : null;
+  }
+
+  @Override
+  public JobMatrix.Range range(Expression matrix, Options options) {
+    Node node = Nodes.of(matrix);
+    JobMatrix.Range known = node.range;
+    if (known == null) {
+      Expression measures = Reductions.range(matrix);
+      try (Lease unused = new Lease(measures)) {
+        Resolver.schema(measures);
+        compute(List.of(measures), options, Long.MAX_VALUE);
+        var outcome = Objects.requireNonNull(((OperationNode) Nodes.of(measures)).outcome());
+        double[] cells = Objects.requireNonNull(outcome.cells()).doubles();
+        known = new JobMatrix.Range(cells[0], cells[1] == 0);
+      }
+      node.range = known;
+    }
+    return known;
+  }
+
+  @Override
+  public Supplier<String> origin(Expression matrix) {
+    if (Nodes.of(matrix) instanceof SourceNode source) {
+      return source::description;
+    }
+    String origin = isStored(matrix) ? "an earlier result" : "the result of a job of its own";
+    return () -> origin;
+  }
+}

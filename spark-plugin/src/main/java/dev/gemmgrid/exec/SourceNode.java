@@ -1,0 +1,160 @@
+package dev.gemmgrid.exec;
+
+import dev.gemmgrid.config.Options;
+import dev.gemmgrid.config.Settings;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.MatrixSchema;
+import dev.gemmgrid.expr.Reference;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.source.LiteralSource;
+import dev.gemmgrid.source.Source;
+import dev.gemmgrid.source.pack.PackInput;
+import dev.gemmgrid.source.pack.PackStage;
+import dev.gemmgrid.source.pack.Packed;
+import dev.gemmgrid.spark.JobNames;
+import dev.gemmgrid.store.Literal;
+import dev.gemmgrid.store.SlabCopy;
+import dev.gemmgrid.store.Stored;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** The state of a matrix that comes from outside, and is packed once. */
+final class SourceNode extends Node {
+  final Source source;
+  private final SparkSession session;
+  private volatile @Nullable Packed packed;
+
+  /** The slabs of a matrix that was packed in place, once it has needed them. */
+  private volatile @Nullable Stored copy;
+
+  /** Only a matrix that has let go of its history has one. */
+  volatile @Nullable FinishedJob earlierRun;
+
+  SourceNode(Expression expression, Source source) {
+    super(expression);
+    this.source = source;
+    this.session = expression.session();
+  }
+
+  /**
+   * Packs sources side by side, unless another thread has meanwhile. Errors call each by its name.
+   */
+  static void packAll(Map<SourceNode, String> names) {
+    exclusively(
+        names.keySet(),
+        () -> pack(names.keySet().stream().filter(node -> node.packed == null).toList(), names));
+  }
+
+  private static void pack(List<SourceNode> nodes, Map<SourceNode, String> names) {
+    if (nodes.isEmpty()) {
+      return;
+    }
+    var settings = new Options(nodes.get(0).session);
+    long slabLimit = settings.get(Settings.SLAB_BYTES);
+    List<PackStage> stages =
+        nodes.stream().map(node -> node.stage(names.getOrDefault(node, ""), slabLimit)).toList();
+    List<Packed> results = PackStage.runAll(stages, settings.get(Settings.DRIVER_IDS_BYTES));
+    for (int index = 0; index < nodes.size(); index++) {
+      nodes.get(index).packed = results.get(index);
+    }
+  }
+
+  private PackStage stage(String name, long slabLimit) {
+    PackInput input = JobNames.during(session.sparkContext(), "read", source::open);
+    return new PackStage(
+        session, source.keepsRowOrder() ? input.inRowOrder() : input, name, slabLimit);
+  }
+
+  /** Once it is packed, if it is not a literal. */
+  synchronized void resolve() {
+    if (expression.hasSchema()) {
+      return;
+    } else if (source instanceof LiteralSource small) {
+      expression.remember(small.schema());
+      return;
+    }
+    Packed rows = Objects.requireNonNull(packed);
+    ElementType type = rows.stored().store().type();
+    expression.remember(
+        source.adjust(new MatrixSchema(rows.rows(), rows.cols(), type, false, rows.usedCols())));
+  }
+
+  @Override
+  boolean isStored() {
+    return true;
+  }
+
+  @Override
+  Stored slabs() {
+    Stored first = packed();
+    if (!first.isInFiles()) {
+      return first;
+    }
+    // Whoever keeps these may go on to replace the files, even with these very rows.
+    exclusively(
+        List.of(this),
+        () -> {
+          if (copy == null) {
+            long slabLimit = new Options(session).get(Settings.SLAB_BYTES);
+            copy = SlabCopy.of(session.sparkContext(), first.store(), slabLimit);
+          }
+        });
+    return Objects.requireNonNull(copy);
+  }
+
+  @Override
+  Stored forRanks() {
+    return copy == null && persistence() == null ? packed() : slabs();
+  }
+
+  private Stored packed() {
+    if (packed == null) {
+      packAll(Map.of(this, Reference.ONLY));
+    }
+    return Objects.requireNonNull(packed).stored();
+  }
+
+  @Override
+  @Nullable Literal literal() {
+    return source instanceof LiteralSource small ? small.cells() : null;
+  }
+
+  @Override
+  @Nullable FinishedJob run() {
+    return earlierRun;
+  }
+
+  @Override
+  int depth() {
+    return 0;
+  }
+
+  @Override
+  boolean needsInputs() {
+    return false;
+  }
+
+  String description() {
+    return source.description() + (copy == null ? "" : ", and then copied");
+  }
+
+  @Override
+  void evict() {
+    Packed rows = packed;
+    if (rows != null) {
+      rows.stored().store().evict();
+    }
+    Stored slabs = copy;
+    if (slabs != null) {
+      slabs.store().evict();
+    }
+  }
+
+  @Override
+  void discard() {
+    source.discard();
+  }
+}

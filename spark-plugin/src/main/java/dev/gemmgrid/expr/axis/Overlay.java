@@ -1,0 +1,95 @@
+package dev.gemmgrid.expr.axis;
+
+import dev.gemmgrid.program.Indices;
+import java.util.List;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An axis of a result and, for each of its stored rows or columns, those of one or two operands
+ * behind it, or {@link Indices#NONE} for zeros.
+ */
+public record Overlay(Axis axis, Indices left, Indices right) {
+  /** An operand's own axis. */
+  public static Overlay of(Axis axis) {
+    return new Overlay(axis, Indices.range(0, axis.labels().size()), Indices.EMPTY);
+  }
+
+  /** Two axes, cell on cell: the left one, with any ids that only the right one has. */
+  public static Overlay of(
+      Axis left, Axis right, AxisNames names, @Nullable Boolean allowUnmatched) {
+    Readings read = Readings.of(left, right, names);
+    Alignment both = AxisMatcher.meet(read, names, allowUnmatched);
+    long size = left.labels().size();
+    // The left one's stored ids come first, and then those that only the right one has.
+    Indices terms = both.left().positionsAscending();
+    Indices lone = terms.slice(0, both.size() - size);
+    Indices own = terms.slice(lone.size(), both.size());
+    Indices lefts = Indices.range(0, size).padTo(both.size());
+    Indices rights = both.right().select(Indices.concat(List.of(own, lone)));
+    if (lone.isEmpty()) {
+      return new Overlay(left, lefts, rights);
+    }
+    Ids more = read.right().labels().collect().select(both.right().select(lone));
+    return new Overlay(union(read.left(), read.right(), more), lefts, rights).inOrder();
+  }
+
+  private static Axis union(Axis left, Axis right, Ids more) {
+    long size = left.labels().size();
+    DataType a = left.labels().type();
+    DataType type =
+        size == 0 ? more.type() : Ids.isWhole(a) && !a.equals(more.type()) ? DataTypes.LongType : a;
+    Ids ids = Ids.concat(type, List.of(left.labels().collect(), more));
+    Axis model = left.extent() == null && right.extent() != null ? right : left;
+    Indices order =
+        model.order() == null
+            ? null
+            : Indices.concat(List.of(model.order(), Indices.range(size, ids.size())));
+    return new Axis(ids, model.kind(), model.extent(), order, model.caveat());
+  }
+
+  /** Two axes, each in its order. Ids are kept if both have some of one type. */
+  public static Overlay oneAfterTheOther(Axis first, Axis second) {
+    Axis.Listing a = first.all();
+    Axis.Listing b = second.all();
+    DataType type = first.labels().type();
+    Axis both = Axis.positions(a.size() + b.size());
+    if (first.extent() == null
+        && second.extent() == null
+        && Ids.areComparable(type, second.labels().type())) {
+      DataType common =
+          Ids.isWhole(type) && !type.equals(second.labels().type()) ? DataTypes.LongType : type;
+      both = Axis.of(Ids.concat(common, List.of(a.ids(), b.ids())), first.kind()).inStoredOrder();
+    }
+    return new Overlay(
+        both.withCaveat(Caveat.ofBoth(first.caveat(), second.caveat())),
+        a.stored().padTo(both.size()),
+        Indices.concat(List.of(Indices.EMPTY.padTo(a.size()), b.stored())));
+  }
+
+  /** The two operands' stored rows or columns. */
+  public Alignment alignment() {
+    return new Alignment(left, right);
+  }
+
+  /** In the order in which users see it. */
+  public Overlay inOrder() {
+    return select(axis.present());
+  }
+
+  /** With the positions that are not stored, for a result that is not zero there. */
+  public Overlay withoutGaps() {
+    return axis.hasGaps() ? select(axis.all()) : this;
+  }
+
+  private Overlay select(Axis.Listing listing) {
+    if (listing.stored().equals(Indices.range(0, axis.labels().size()))) {
+      return this; // The very same ids meet one another unseen.
+    }
+    return new Overlay(
+        axis.storing(listing.ids()),
+        left.select(listing.stored()),
+        right.isEmpty() ? right : right.select(listing.stored()));
+  }
+}

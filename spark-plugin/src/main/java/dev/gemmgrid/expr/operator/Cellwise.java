@@ -1,0 +1,101 @@
+package dev.gemmgrid.expr.operator;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.config.Options;
+import dev.gemmgrid.config.Settings;
+import dev.gemmgrid.expr.DeviceWork;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.MatrixSchema;
+import dev.gemmgrid.expr.Primitive;
+import dev.gemmgrid.expr.Reference;
+import dev.gemmgrid.expr.Resolved;
+import dev.gemmgrid.plan.Formula;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.scalar.Real;
+import dev.gemmgrid.scalar.ScalarFunction;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A function of each cell of some matrices and numbers.
+ *
+ * @param exact the type to compute in, whatever the inputs and settings; null to follow them
+ * @param stored the result's type; null for the inputs'
+ */
+public record Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable ElementType stored)
+    implements Primitive {
+  /** With NumPy's types: floats with a number stay floats. */
+  public static Expression of(ScalarFunction function, Expression... inputs) {
+    return Expression.of(new Cellwise(function, null, null), inputs);
+  }
+
+  /** Computed and kept in doubles, as the parts of a statistic are. */
+  static Expression inDoubles(ScalarFunction function, Expression... inputs) {
+    return Expression.of(new Cellwise(function, Real.DOUBLE, ElementType.FP64), inputs);
+  }
+
+  /** To the type that a user has named. */
+  public static Expression cast(Expression matrix, String type) {
+    return switch (type) {
+      case "float" -> cast(matrix, Real.FLOAT);
+      case "double" -> cast(matrix, Real.DOUBLE);
+      default ->
+          throw new GemmGridException(
+              "A matrix is cast to float or double, not to \"" + type + "\".");
+    };
+  }
+
+  /** Rounded to floats or doubles. What is too large becomes infinite. */
+  public static Expression cast(Expression matrix, Real type) {
+    return Expression.of(new Cellwise(ScalarFunction.CAST, type, Formula.typeOf(type)), matrix);
+  }
+
+  /** Doubles that are rounded to a type only if they are stored, and not when they are fused. */
+  public static Expression storedAs(Expression doubles, ElementType type) {
+    return Expression.of(new Cellwise(ScalarFunction.CAST, Real.DOUBLE, type), doubles);
+  }
+
+  @Override
+  public String title() {
+    return "A cell-by-cell operation";
+  }
+
+  @Override
+  public Resolved resolve(List<Expression> inputs, Options options) {
+    double[] zeros =
+        Arrays.copyOf(inputs.stream().mapToDouble(Cellwise::numberOrZero).toArray(), 3);
+    var cells = Broadcasting.of(inputs, options, function.apply(zeros[0], zeros[1], zeros[2]) == 0);
+    // A condition has no say in the type of what it chooses.
+    ElementType common =
+        Primitive.commonType(function == ScalarFunction.WHERE ? inputs.subList(1, 3) : inputs);
+    // A number may lie outside FP32's range where the result does not.
+    boolean isWide = !Arrays.stream(zeros).allMatch(Formula::fitsFloat);
+    Real type =
+        exact != null ? exact : isWide ? Real.DOUBLE : Formula.realOf(Primitive.commonType(inputs));
+    ElementType result =
+        stored != null
+            ? options.givenResultType().orElse(stored)
+            : options.get(Settings.RESULT_TYPE).orElse(common);
+    return new Resolved(
+        cells.schema(result),
+        new DeviceWork.Cells(function, type, exact != null || isWide, cells.references()),
+        options,
+        cells.padding());
+  }
+
+  private static double numberOrZero(Expression input) {
+    return input.operator() instanceof Expression.Number number ? number.value() : 0;
+  }
+
+  /** The work of an operator that only picks or repeats an operand's cells. */
+  public static Resolved picking(MatrixSchema schema, Reference cells, Options options) {
+    Real type = Formula.realOf(schema.type());
+    MatrixSchema result = schema.withType(options.givenResultType().orElse(schema.type()));
+    return new Resolved(
+        result,
+        new DeviceWork.Cells(ScalarFunction.CAST, type, false, List.of(cells)),
+        options,
+        List.of());
+  }
+}

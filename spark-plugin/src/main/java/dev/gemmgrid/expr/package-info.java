@@ -1,0 +1,2 @@
+/** Immutable expressions and their schemas. Internal. */
+package dev.gemmgrid.expr;

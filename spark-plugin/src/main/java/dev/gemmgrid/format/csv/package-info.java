@@ -1,0 +1,2 @@
+/** Delimited text. Internal. */
+package dev.gemmgrid.format.csv;

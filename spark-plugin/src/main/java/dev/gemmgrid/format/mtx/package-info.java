@@ -1,0 +1,2 @@
+/** Matrix Market files. Internal. */
+package dev.gemmgrid.format.mtx;

@@ -1,0 +1,2 @@
+/** NumPy's array files. Internal. */
+package dev.gemmgrid.format.npy;

@@ -1,0 +1,2 @@
+/** Parquet files and folders. Internal. */
+package dev.gemmgrid.format.parquet;

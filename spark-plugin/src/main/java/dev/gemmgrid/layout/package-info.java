@@ -1,0 +1,2 @@
+/** Grids, and which rank has which rows. Internal. */
+package dev.gemmgrid.layout;

@@ -1,0 +1,87 @@
+package dev.gemmgrid.linalg;
+
+import static dev.gemmgrid.expr.operator.Reductions.doubles;
+import static dev.gemmgrid.scalar.ScalarFunction.ADD;
+import static dev.gemmgrid.scalar.ScalarFunction.EQ;
+import static dev.gemmgrid.scalar.ScalarFunction.GT;
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
+import static dev.gemmgrid.scalar.ScalarFunction.WHERE;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.expr.Composition;
+import dev.gemmgrid.expr.Expression;
+import dev.gemmgrid.expr.MatrixSchema;
+import dev.gemmgrid.expr.axis.Picks;
+import dev.gemmgrid.expr.operator.Cellwise;
+import dev.gemmgrid.expr.operator.Reduce;
+import dev.gemmgrid.expr.operator.RowPositions;
+import dev.gemmgrid.expr.operator.Selection;
+import dev.gemmgrid.plan.Formula;
+import dev.gemmgrid.scalar.Tally;
+import dev.gemmgrid.source.LiteralSource;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Matrices that are made of positions alone, or picked by them. None is stored unless it is asked
+ * for.
+ */
+public final class BuiltMatrices {
+  private BuiltMatrices() {}
+
+  public static Expression identity(SparkSession session, long size) {
+    Expression.requireShape(size, size);
+    Expression positions = LiteralSource.counting(session, size);
+    return doubles(EQ, positions, positions.transpose());
+  }
+
+  public static Expression full(SparkSession session, long rows, long cols, double value) {
+    Expression.requireShape(rows, cols);
+    Expression down = LiteralSource.counting(session, rows);
+    Expression everywhere =
+        doubles(
+            GT,
+            doubles(ADD, down, down.number(Double.POSITIVE_INFINITY)),
+            LiteralSource.counting(session, cols).transpose());
+    return doubles(TIMES, everywhere, down.number(value));
+  }
+
+  /** One column of the cells whose row and column have one position, under the rows' ids. */
+  public static Expression diagonal(Expression matrix) {
+    return Composition.of(
+        matrix,
+        x -> {
+          Picks first =
+              Picks.range(0, Math.min(x.schema().rows().size(), x.schema().cols().size()));
+          Expression square = Selection.ofColumns(Selection.ofRows(x, first), first);
+          Expression sums =
+              Reduce.fields(
+                      Tally.SUM, true, doubles(WHERE, isOnDiagonal(square), square, x.number(0)))
+                  .get(0);
+          return Cellwise.cast(sums, Formula.realOf(x.schema().type()));
+        });
+  }
+
+  /**
+   * A vector that was given without a direction, as the row that NumPy takes it for. Beside one
+   * column, that would make a square, which is seldom what is meant.
+   */
+  public static Expression rowBeside(Expression column, Expression partner) {
+    return Composition.of(
+        List.of(column, partner),
+        known -> {
+          MatrixSchema other = known.get(1).schema();
+          long length = known.get(0).schema().rows().size();
+          if (length > 1 && other.cols().size() == 1 && other.rows().size() > 1) {
+            throw new GemmGridException(
+                "An array of one dimension could be a row or a column beside a matrix of %s. Give it two, with reshape(-1, 1) for a column."
+                    .formatted(other.shape()));
+          }
+          return known.get(0).transpose();
+        });
+  }
+
+  static Expression isOnDiagonal(Expression matrix) {
+    return doubles(EQ, RowPositions.of(matrix), RowPositions.ofColumns(matrix));
+  }
+}

@@ -1,0 +1,2 @@
+/** What gemmgrid counts, for Spark's UI and for its metric system. */
+package dev.gemmgrid.metrics;

@@ -1,0 +1,292 @@
+package dev.gemmgrid.op.matmul;
+
+import dev.gemmgrid.layout.Grid;
+import dev.gemmgrid.layout.Sizes;
+import dev.gemmgrid.plan.Algorithm;
+import dev.gemmgrid.plan.Factor;
+import dev.gemmgrid.plan.Formula;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Machine;
+import dev.gemmgrid.plan.Operand;
+import dev.gemmgrid.plan.Plan;
+import dev.gemmgrid.plan.Precision;
+import dev.gemmgrid.plan.builder.TileLoader;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Speeds;
+import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
+
+/** A plan, with what its busiest rank is expected to hold and move, if the operands lie evenly. */
+record CandidatePlan(MatrixProduct operation, Sparsity sparsity, Machine machine, Plan plan) {
+  /** What a barrier stage takes beyond an ordinary one. */
+  private static final double BARRIER_SECONDS = 0.02;
+
+  /** Spark's block transfer, which brings a broadcast's operands from other executors. */
+  private static final double FETCHED_BYTES_A_SECOND = 0.7e9;
+
+  private boolean isTriangle() {
+    return plan.shortcut() == Plan.Shortcut.TRIANGLE;
+  }
+
+  long localRows() {
+    return plan.algorithm().splitsInner()
+        ? operation.m()
+        : dealt(operation.m(), plan.blockRows(), plan.grid().rows());
+  }
+
+  long localCols() {
+    return dealt(operation.n(), plan.blockCols(), plan.grid().cols());
+  }
+
+  long localInner() {
+    return plan.algorithm().splitsInner()
+        ? Sizes.ceilDiv(operation.k(), plan.ranks())
+        : operation.k();
+  }
+
+  private static long dealt(long size, long block, int parts) {
+    return Math.min(size, Sizes.ceilDiv(Sizes.ceilDiv(size, block), parts) * block);
+  }
+
+  long strips() {
+    return Math.max(1, plan.strips(localRows()));
+  }
+
+  long panels() {
+    return Math.max(1, Sizes.ceilDiv(localInner(), plan.panelSize()));
+  }
+
+  /** How often B is loaded. A strip finds the last one's last panels still there. */
+  private double passes() {
+    double reloaded = Math.max(0, 1 - (plan.lookahead() + 1.0) / panels());
+    return plan.keepsB() || isTriangle() ? 1 : 1 + (strips() - 1) * reloaded;
+  }
+
+  /** The share of the dense product's work that is done. */
+  double workShare() {
+    return isTriangle() ? (strips() + 1) / (2.0 * strips()) : sparsity.ofWork();
+  }
+
+  double deviceBytes() {
+    Precision precision = operation.precision();
+    double strip = (double) Math.min(plan.stripSize(), localRows());
+    double panel = (double) Math.min(plan.panelSize(), localInner());
+    double cols = (double) localCols();
+    double band = Math.min(cols, (double) plan.bandSize());
+    long depth = plan.lookahead() + 1L;
+    double tilesOfA = isTriangle() ? 0 : Math.min(depth, strips() * panels()) * strip * panel;
+    double tilesOfB = Math.min(depth, panels()) * panel * cols;
+    double operands = tilesOfA + (plan.keepsB() ? sparsity.ofB() * localInner() * cols : tilesOfB);
+    double stripsOfC =
+        Math.min(strips(), 1 + Sizes.ceilDiv(plan.lookahead(), panels())) * strip * cols;
+    long beside = fullLeaves().count() + operation.results().size() - 1;
+    double sums = (1 + beside) * stripsOfC + beside * strip * band;
+    if (isTriangle()) {
+      sums = workShare() * cols * cols + 3 * (1 + beside) * strip * strip;
+    }
+    if (band < cols) {
+      sums += strip * cols;
+    }
+    if (precision.isScaled()) {
+      operands *= 2;
+      sums += stripsOfC;
+    }
+    if (plan.algorithm().needsBarrier() && plan.ranks() > 1) {
+      // Tiles pass through an outbox and an inbox on their way between ranks.
+      operands += 2 * (tilesOfA + Math.min(depth, strips() * panels()) * panel * cols);
+      boolean staged = plan.grid().cols() > 1 || operation.arithmetic().compression() != null;
+      sums += (staged ? strip * band : 0) + 2 * depth * beside * strip * band;
+    }
+    double unconverted =
+        Math.max(strip, band)
+                * panel
+                * unconvertedBytes(Stream.of(operation.a(), operation.b()), precision.left())
+            + strip * band * unconvertedBytes(fullLeaves(), precision.sums())
+            + computingBytes(operation.left(), isTriangle() ? 0 : strip * panel)
+            + computingBytes(operation.right(), panel * (isTriangle() ? strip : band));
+    boolean narrows =
+        operation.results().stream().anyMatch(result -> result.type().bytes() < Float.BYTES);
+    double narrowed = narrows ? strip * band : 0;
+    return operands * precision.left().bytes()
+        + (sums + narrowed) * precision.sums().bytes()
+        + unconverted;
+  }
+
+  /** The operands of the formula that are as large as the product. */
+  private Stream<Operand> fullLeaves() {
+    return operation.finish().formula().fullLeaves().map(Formula.Leaf::operand);
+  }
+
+  /** In the buffers where the tiles of a factor's leaves wait for its formula. */
+  private double computingBytes(Factor factor, double cells) {
+    double copies = (plan.lookahead() + 2) * (plan.ranks() > 1 ? 3 : 1);
+    return factor.formula() == null ? 0 : cells * (copies * factor.formulaBytes() + Double.BYTES);
+  }
+
+  /** For each cell of a tile, in the buffers where operands wait to be converted. */
+  private static int unconvertedBytes(Stream<Operand> operands, ElementType wanted) {
+    return operands
+        .map(operand -> TileLoader.uploadedAs(operand.matrix(), wanted))
+        .filter(type -> type != wanted)
+        .distinct()
+        .mapToInt(ElementType::bytes)
+        .sum();
+  }
+
+  double uploadedBytes() {
+    boolean sharesB = plan.algorithm().needsBarrier();
+    double bytes = fullLeaves().mapToDouble(o -> uploaded(o, false, operation.sums(), true)).sum();
+    if (!isTriangle()) {
+      bytes += sparsity.ofA() * uploaded(operation.left(), operation.precision().left(), true);
+    }
+    return bytes
+        + passes()
+            * sparsity.ofB()
+            * uploaded(operation.right(), operation.precision().right(), sharesB);
+  }
+
+  private double uploaded(Factor factor, ElementType type, boolean shared) {
+    boolean turned = factor.formula() != null && factor.operand().transposed();
+    return factor
+        .fullOperands()
+        .mapToDouble(operand -> uploaded(operand, turned, type, shared))
+        .sum();
+  }
+
+  private double uploaded(Operand operand, boolean turned, ElementType type, boolean shared) {
+    JobMatrix matrix = operand.matrix();
+    // A broadcast takes nothing from other ranks, so it finds only its own rows on its device.
+    boolean isAtHand =
+        plan.ranks() == 1
+            || plan.algorithm().needsBarrier()
+            || (shared && operand.transposed() == turned);
+    if (!matrix.onHost() || (matrix.onDevices() && isAtHand)) {
+      return 0;
+    }
+    ElementType sent = TileLoader.uploadedAs(matrix, type);
+    return (double) operand.height() * operand.width() * sent.bytes() / (shared ? plan.ranks() : 1);
+  }
+
+  double downloadedBytes() {
+    double cells = sparsity.ofC() * operation.m() * operation.n() / plan.ranks();
+    return operation.finish().fullResults().stream()
+        .filter(JobMatrix::onHost)
+        .mapToDouble(
+            result ->
+                cells
+                    * (result.type().bytes() < Float.BYTES ? result.type() : operation.sums())
+                        .bytes())
+        .sum();
+  }
+
+  /** What a rank receives along the grid's rows, along its columns, and from anywhere. */
+  private record Traffic(double alongRows, double alongCols, double exchanged) {}
+
+  private Traffic traffic() {
+    Grid grid = plan.grid();
+    double elsewhere = 1 - 1.0 / plan.ranks();
+    double exchangeOfA = isTriangle() ? 0 : elsewhere * bytesOfA() / plan.ranks();
+    double exchangeOfB = elsewhere * passes() * bytesOfB() / plan.ranks();
+    boolean transposeA = operation.a().transposed();
+    double sidewaysB = operation.b().transposed() ? exchangeOfB : 0;
+    return switch (plan.algorithm()) {
+      case BROADCAST ->
+          new Traffic(
+              0, 0, (1 - 1.0 / machine.executors()) * (bytesOfB() + (transposeA ? bytesOfA() : 0)));
+      case ALL_GATHER ->
+          new Traffic(
+              0, elsewhere * passes() * bytesOfB(), (transposeA ? exchangeOfA : 0) + sidewaysB);
+      case SUMMA ->
+          new Traffic(
+              (1 - 1.0 / grid.cols()) * (bytesOfA() / grid.rows() + bytesOfC() / plan.ranks()),
+              (1 - 1.0 / grid.rows()) * passes() * bytesOfB() / grid.cols(),
+              exchangeOfA + exchangeOfB);
+      case REDUCE_SCATTER, ALL_REDUCE ->
+          new Traffic(0, elsewhere * reducedBytes(), (transposeA ? 0 : exchangeOfA) + sidewaysB);
+    };
+  }
+
+  private double reducedBytes() {
+    if (isTriangle()) {
+      return 2 * workShare() * bytesOfC();
+    }
+    ElementType compression = operation.arithmetic().compression();
+    double scattered =
+        compression == null ? 1 : (double) compression.bytes() / operation.sums().bytes();
+    return bytesOfC() * (scattered + (plan.algorithm() == Algorithm.ALL_REDUCE ? 1 : 0));
+  }
+
+  /** What a rank receives from other ranks or, in a broadcast, fetches from other executors. */
+  double receivedBytes() {
+    Traffic traffic = traffic();
+    return traffic.alongRows + traffic.alongCols + traffic.exchanged;
+  }
+
+  double networkSeconds() {
+    if (!plan.algorithm().needsBarrier()) {
+      return receivedBytes() / FETCHED_BYTES_A_SECOND;
+    }
+    Speeds speeds = machine.speeds();
+    Traffic traffic = traffic();
+    return traffic.alongRows / speeds.collectiveBytes(plan.grid().rowGroup(0))
+        + traffic.alongCols / speeds.collectiveBytes(plan.grid().colGroup(0))
+        + traffic.exchanged / speeds.messageBytes(0, plan.ranks() - 1)
+        + communications() * speeds.latency();
+  }
+
+  double mathSeconds() {
+    Precision precision = operation.precision();
+    return 2
+        * workShare()
+        * localRows()
+        * localCols()
+        * localInner()
+        / machine.speeds().flops(precision.left(), precision == Precision.TF32);
+  }
+
+  /** The busiest lane's time, and as much of the others' as the first and last step expose. */
+  double seconds() {
+    Speeds speeds = machine.speeds();
+    double steps = (double) strips() * panels();
+    double[] lanes = {
+      mathSeconds(),
+      uploadedBytes() / speeds.uploadBytes(),
+      downloadedBytes() / speeds.downloadBytes(),
+      networkSeconds()
+    };
+    double busiest = DoubleStream.of(lanes).max().orElseThrow();
+    double others = DoubleStream.of(lanes).sum() - busiest;
+    return busiest
+        + others / (plan.lookahead() == 0 ? 1 : Math.min(steps, 4))
+        + (plan.algorithm().needsBarrier() && !machine.isInBarrier() ? BARRIER_SECONDS : 0);
+  }
+
+  private double communications() {
+    double loadsOfA = (double) strips() * panels();
+    double loadsOfB = passes() * panels();
+    boolean transposeA = operation.a().transposed();
+    return plan.ranks() == 1
+        ? 0
+        : switch (plan.algorithm()) {
+          case BROADCAST -> 0;
+          case ALL_GATHER -> (transposeA ? loadsOfA : 0) + loadsOfB;
+          case SUMMA -> 2 * (loadsOfA + loadsOfB) + strips();
+          case REDUCE_SCATTER, ALL_REDUCE -> (transposeA ? 0 : loadsOfA) + strips();
+        };
+  }
+
+  double bytesOfA() {
+    return sparsity.ofA()
+        * operation.m()
+        * operation.a().width()
+        * operation.precision().left().bytes();
+  }
+
+  double bytesOfB() {
+    return sparsity.ofB() * operation.k() * operation.n() * operation.precision().right().bytes();
+  }
+
+  double bytesOfC() {
+    return sparsity.ofC() * operation.m() * operation.n() * operation.sums().bytes();
+  }
+}

@@ -1,0 +1,137 @@
+package dev.gemmgrid.op.matmul;
+
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.layout.Distribution;
+import dev.gemmgrid.layout.RowOwners;
+import dev.gemmgrid.layout.Sizes;
+import dev.gemmgrid.plan.Arithmetic;
+import dev.gemmgrid.plan.Factor;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Plan;
+import dev.gemmgrid.plan.Precision;
+import dev.gemmgrid.plan.builder.ComputedTiles;
+import dev.gemmgrid.plan.builder.ProgramBuilder;
+import dev.gemmgrid.plan.builder.Tile;
+import dev.gemmgrid.plan.builder.TileFetcher;
+import dev.gemmgrid.plan.builder.TileSource;
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Scale;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The two operands of a product, in the types, scales and shapes that its GEMMs take. */
+final class Factors {
+  /** The sizes of 8-bit GEMMs are multiples of this. */
+  private static final int EIGHT_BIT_ALIGNMENT = 16;
+
+  final TileSource a;
+  final TileSource b;
+  final List<Scale> scales;
+  private final ProgramBuilder builder;
+  private final MatrixProduct operation;
+  private final Plan plan;
+
+  Factors(ProgramBuilder builder, MatrixProduct operation, Plan plan) {
+    this.builder = builder;
+    this.operation = operation;
+    this.plan = plan;
+    Arithmetic arithmetic = operation.arithmetic();
+    Precision precision = arithmetic.precision();
+    scales =
+        precision.isScaled()
+            ? List.of(
+                scale("a", operation.left(), precision.left(), arithmetic.leftScale()),
+                scale("b", operation.right(), precision.right(), arithmetic.rightScale()))
+            : List.of(Scale.NONE, Scale.NONE);
+    a = ComputedTiles.of(builder, plan, "a", operation.left(), precision.left(), scales.get(0));
+    b = ComputedTiles.of(builder, plan, "b", operation.right(), precision.right(), scales.get(1));
+  }
+
+  /** The given scale, or the one that brings the operand's largest value to the type's. */
+  private Scale scale(String role, Factor factor, ElementType type, @Nullable Double given) {
+    JobMatrix.Range range = factor.operand().matrix().range();
+    if (given != null) {
+      return new Scale(given, null);
+    } else if (range != null) {
+      double filling = type.largest() / range.peak();
+      return new Scale(Double.isFinite(filling) ? filling : 1, null);
+    }
+    // An earlier step made it, so only the devices can tell.
+    String name = role + " peak";
+    var cell = new Tile(Indices.of(0), Indices.of(0));
+    View peak =
+        new TileFetcher(
+                builder,
+                plan,
+                name,
+                Objects.requireNonNull(factor.peak()),
+                ElementType.FP64,
+                Scale.NONE)
+            .fetchUpright(rank -> cell, builder.buffer(name, ElementType.FP64));
+    return new Scale(type.largest(), peak);
+  }
+
+  /**
+   * Who holds the result's rows of A, if they should stay there; tiles of zeros must stay whole.
+   */
+  @Nullable RowOwners rowsToFollow() {
+    boolean keepsTiles = plan.shortcut() != Plan.Shortcut.NONE && plan.algorithm().needsBarrier();
+    return keepsTiles ? null : a.rowOwners();
+  }
+
+  /** How the inner axis is best shared among the ranks: as an operand stored by it is held. */
+  Distribution innerShares(long block) {
+    RowOwners held = b.rowOwners() != null ? b.rowOwners() : a.colHolders();
+    // Zeros come in tiles of adjacent indices, which must stay together.
+    return held == null || plan.shortcut() == Plan.Shortcut.ZERO_TILES
+        ? Distribution.spread(operation.k(), block, builder.ranks)
+        : Distribution.following(held, block, builder.ranks);
+  }
+
+  boolean transposesA() {
+    return !operation.precision().isScaled() && operation.a().transposed();
+  }
+
+  boolean transposesB() {
+    return operation.precision().isScaled() || operation.b().transposed();
+  }
+
+  /** A stored tile of A as a GEMM takes it: itself, or a copy in {@code spare}. */
+  View readyA(View stored, Buffer spare) {
+    return ready(stored, operation.a().transposed(), 1, spare);
+  }
+
+  View readyB(View stored, Buffer spare) {
+    return ready(stored, !operation.b().transposed(), EIGHT_BIT_ALIGNMENT, spare);
+  }
+
+  /** An 8-bit GEMM wants the inner axis along the rows of both tiles, padded with zeros. */
+  private View ready(View stored, boolean turn, int outerAlignment, Buffer spare) {
+    if (!operation.precision().isScaled() || stored.isEmpty()) {
+      return stored;
+    }
+    Indices outer = padded(turn ? stored.cols() : stored.rows(), outerAlignment);
+    Indices inner = padded(turn ? stored.rows() : stored.cols(), EIGHT_BIT_ALIGNMENT);
+    if (!turn && outer.size() * inner.size() == stored.cells()) {
+      return stored;
+    }
+    View target = spare.view(0, outer.size(), inner.size());
+    builder.copy(
+        builder.ranks > 1 ? Lane.NETWORK : Lane.UPLOAD,
+        stored,
+        turn ? new Tile(inner, outer) : new Tile(outer, inner),
+        turn ? new Placement.Transposed() : new Placement.Straight(),
+        target,
+        "an operand");
+    return target;
+  }
+
+  private static Indices padded(long size, int alignment) {
+    return Indices.range(0, size).padTo(Sizes.roundUp(size, alignment));
+  }
+}

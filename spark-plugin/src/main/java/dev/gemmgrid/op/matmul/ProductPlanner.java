@@ -1,0 +1,221 @@
+package dev.gemmgrid.op.matmul;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.layout.Grid;
+import dev.gemmgrid.layout.Sizes;
+import dev.gemmgrid.plan.Algorithm;
+import dev.gemmgrid.plan.Choices;
+import dev.gemmgrid.plan.Decision;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Machine;
+import dev.gemmgrid.plan.Plan;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses a plan by cost: a pure function of the operation, the machine and what the user forced.
+ */
+public final class ProductPlanner {
+  /** A B up to this size is cheap to give to every rank, however small A is. */
+  private static final long SMALL_BYTES = 1 << 20;
+
+  // Estimates closer than this say nothing.
+  private static final double TIE_SHARE = 0.02;
+  private static final double TIE_SECONDS = 0.002;
+
+  private final MatrixProduct operation;
+  private final Sparsity sparsity;
+  private final Machine machine;
+  private final Choices choices;
+
+  private ProductPlanner(MatrixProduct operation, Machine machine, Choices choices) {
+    this.operation = operation;
+    this.sparsity = Sparsity.of(operation, choices.blockSize());
+    this.machine = machine;
+    this.choices = choices;
+  }
+
+  /** Throws a {@link GemmGridException} if what was forced is impossible or nothing fits. */
+  public static Decision decide(MatrixProduct operation, Machine machine, Choices choices) {
+    return new ProductPlanner(operation, machine, choices).decide();
+  }
+
+  private Decision decide() {
+    Algorithm forced = forcedAlgorithm();
+    List<CandidatePlan> candidates =
+        Stream.of(Algorithm.values()).map(this::bestOnAnyGrid).toList();
+    CandidatePlan chosen =
+        best(
+            candidates.stream()
+                .filter(c -> forced == null || c.plan().algorithm() == forced)
+                .toList());
+    String obstacle = obstacle(chosen);
+    if (obstacle != null) {
+      throw new GemmGridException(
+          "Cannot %s with algorithm=%s: %s."
+              .formatted(operation.describe(), chosen.plan().algorithm(), obstacle));
+    }
+    return new Decision(
+        chosen.plan(), chosen.deviceBytes(), () -> explain(chosen, candidates, forced != null));
+  }
+
+  private @Nullable Algorithm forcedAlgorithm() {
+    Grid grid = choices.grid();
+    if (grid == null) {
+      return choices.algorithm();
+    }
+    if (choices.algorithm() != null && choices.algorithm() != Algorithm.SUMMA) {
+      throw new GemmGridException(
+          "Only summa has a grid, but algorithm=" + choices.algorithm() + " was given with one.");
+    }
+    if (grid.size() != machine.ranks()) {
+      throw new GemmGridException(
+          "A grid of %s needs %d ranks, but ranks=%d."
+              .formatted(grid, grid.size(), machine.ranks()));
+    }
+    return Algorithm.SUMMA;
+  }
+
+  private CandidatePlan bestOnAnyGrid(Algorithm algorithm) {
+    int ranks = machine.ranks();
+    Stream<Grid> grids;
+    if (algorithm != Algorithm.SUMMA || operation.needsWholeRows()) {
+      grids = Stream.of(new Grid(ranks, 1));
+    } else if (choices.grid() != null) {
+      grids = Stream.of(choices.grid());
+    } else {
+      grids =
+          IntStream.rangeClosed(1, ranks)
+              .filter(cols -> ranks % cols == 0)
+              .mapToObj(cols -> new Grid(ranks / cols, cols));
+    }
+    if (machine.ranks() > machine.speeds().ranksPerHost()) {
+      // Either axis may be the one that stays inside a host.
+      grids =
+          grids.flatMap(
+              g ->
+                  g.rows() > 1 && g.cols() > 1
+                      ? Stream.of(g, new Grid(g.rows(), g.cols(), true))
+                      : Stream.of(g));
+    }
+    return best(
+        grids
+            .map(
+                grid ->
+                    new ProductSizer(operation, sparsity, machine, choices, algorithm, grid).best())
+            .toList());
+  }
+
+  /** The fastest or, of those that are about as fast, the one that moves least between ranks. */
+  private CandidatePlan best(List<CandidatePlan> candidates) {
+    Comparator<CandidatePlan> byStanding =
+        Comparator.comparing((CandidatePlan c) -> obstacle(c) != null)
+            .thenComparing(c -> objection(c) != null);
+    CandidatePlan fastest =
+        Collections.min(candidates, byStanding.thenComparingDouble(CandidatePlan::seconds));
+    return candidates.stream()
+        .filter(c -> byStanding.compare(c, fastest) == 0)
+        .filter(c -> c.seconds() <= fastest.seconds() * (1 + TIE_SHARE) + TIE_SECONDS)
+        .min(
+            Comparator.comparingLong((CandidatePlan c) -> Math.round(c.receivedBytes()))
+                .thenComparing(c -> c.plan().algorithm().needsBarrier())
+                .thenComparingDouble(CandidatePlan::networkSeconds)
+                .thenComparingDouble(CandidatePlan::seconds))
+        .orElseThrow();
+  }
+
+  /** Why a candidate cannot run. */
+  private @Nullable String obstacle(CandidatePlan candidate) {
+    if (candidate.plan().algorithm().needsBarrier() && machine.barrierRefusal() != null) {
+      return machine.barrierRefusal();
+    }
+    if (candidate.deviceBytes() > machine.memoryBytes()) {
+      return Decision.shortage(candidate.deviceBytes(), machine);
+    }
+    return null;
+  }
+
+  /** Why a candidate is only a last resort: it would stop scaling as ranks are added. */
+  private @Nullable String objection(CandidatePlan candidate) {
+    if (candidate.plan().algorithm() != Algorithm.BROADCAST || machine.ranks() == 1) {
+      return null;
+    } else if (isPersisted(operation.b().matrix())) {
+      return "every rank would upload all of B, which is persisted in shares";
+    } else if (operation.a().transposed() && isPersisted(operation.a().matrix())) {
+      return "every rank would upload its part of A, which is persisted in other shares";
+    }
+    double share = (candidate.bytesOfA() + candidate.bytesOfC()) / machine.ranks();
+    return candidate.bytesOfB() > Math.max(SMALL_BYTES, share)
+        ? "every rank would hold all of B, which is more than its share of A and C"
+        : null;
+  }
+
+  private static boolean isPersisted(JobMatrix matrix) {
+    return matrix.onHost() && matrix.onDevices() && !matrix.isLiteral();
+  }
+
+  private List<String> explain(
+      CandidatePlan chosen, List<CandidatePlan> candidates, boolean forced) {
+    Plan plan = chosen.plan();
+    List<String> lines = new ArrayList<>();
+    lines.add("algorithm: " + plan.algorithm() + " (" + plan.algorithm().summary() + ")");
+    lines.add(
+        "grid:      %s%s, blocks of %s"
+            .formatted(
+                plan.grid(),
+                plan.grid().byColumns() ? ", a column's ranks adjacent" : "",
+                Sizes.shape(plan.blockRows(), plan.blockCols())));
+    if (plan.shortcut() != Plan.Shortcut.NONE) {
+      lines.add(
+          String.format(
+              Locale.ROOT,
+              "skips:     %s, which leaves %.1f%% of the work",
+              plan.shortcut() == Plan.Shortcut.TRIANGLE ? "the lower triangle" : "tiles of zeros",
+              100 * chosen.workShare()));
+    }
+    lines.add(
+        "steps:     %d x %d (strips of %s%d rows, panels of %d), lookahead %d%s"
+            .formatted(
+                chosen.strips(),
+                chosen.panels(),
+                plan.tapers() ? "up to " : "",
+                plan.stripSize(),
+                plan.panelSize(),
+                plan.lookahead(),
+                plan.keepsB() ? ", B stays on the device" : ""));
+    lines.add(
+        "moved:     %s up, %s from other ranks, %s down, for each rank"
+            .formatted(
+                Sizes.bytes(chosen.uploadedBytes()),
+                Sizes.bytes(chosen.receivedBytes()),
+                Sizes.bytes(chosen.downloadedBytes())));
+    lines.add(Decision.memoryLine(chosen.deviceBytes(), machine));
+    lines.add(
+        "why:       "
+            + (forced
+                ? "forced by an option"
+                : "the lowest estimated time; near ties go to the least traffic"));
+    candidates.forEach(candidate -> lines.add(verdict(candidate, candidate.equals(chosen))));
+    return lines;
+  }
+
+  private String verdict(CandidatePlan candidate, boolean chosen) {
+    Plan plan = candidate.plan();
+    String name = plan.algorithm() + (plan.algorithm() == Algorithm.SUMMA ? " " + plan.grid() : "");
+    String against = obstacle(candidate) != null ? obstacle(candidate) : objection(candidate);
+    String estimate =
+        String.format(
+            Locale.ROOT,
+            "%.3f s, %s from other ranks",
+            candidate.seconds(),
+            Sizes.bytes(candidate.receivedBytes()));
+    return "  %s %-16s %s"
+        .formatted(chosen ? "*" : " ", name, chosen || against == null ? estimate : against);
+  }
+}

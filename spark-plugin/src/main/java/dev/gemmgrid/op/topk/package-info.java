@@ -1,0 +1,2 @@
+/** The search for each row's best matches: its planner and its loop. Internal. */
+package dev.gemmgrid.op.topk;

@@ -1,0 +1,23 @@
+package dev.gemmgrid.plan;
+
+import dev.gemmgrid.program.ElementType;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How an operation rounds.
+ *
+ * @param leftScale what an 8-bit left operand is multiplied by; null to fill the type's range
+ * @param compression the type in which partial sums cross the network; null for their own
+ */
+public record Arithmetic(
+    Precision precision,
+    @Nullable Double leftScale,
+    @Nullable Double rightScale,
+    @Nullable ElementType compression)
+    implements Serializable {
+
+  public static Arithmetic of(Precision precision) {
+    return new Arithmetic(precision, null, null, null);
+  }
+}

@@ -1,0 +1,119 @@
+package dev.gemmgrid.plan;
+
+import dev.gemmgrid.layout.Grid;
+import dev.gemmgrid.layout.Sizes;
+import java.io.Serializable;
+
+/**
+ * Every choice that shapes the programs of an operation.
+ *
+ * @param grid of one column, except in SUMMA
+ * @param blockRows the rows of C that are dealt to a rank at a time
+ * @param blockCols the same for columns
+ * @param stripSize the rows of C that a rank works on at a time
+ * @param bandSize the columns of C that one GEMM covers
+ * @param panelSize the length of the inner axis that one GEMM covers
+ * @param lookahead how many steps loads may run ahead of the math; 0 overlaps nothing
+ * @param keepsB whether a rank's tiles of B stay on its device from one strip to the next
+ * @param tapers whether the last strips halve, since nothing hides the download of the very last
+ */
+public record Plan(
+    Algorithm algorithm,
+    Grid grid,
+    long blockRows,
+    long blockCols,
+    long stripSize,
+    long bandSize,
+    long panelSize,
+    int lookahead,
+    boolean keepsB,
+    Shortcut shortcut,
+    boolean tapers)
+    implements Serializable {
+
+  /** How many times as long a full strip is as the last of those that taper. */
+  public static final int TAPER = 4;
+
+  /** Work that is left out. */
+  public enum Shortcut {
+    NONE,
+    /** GEMMs of a tile of zeros with a finite one. */
+    ZERO_TILES,
+    /** The tiles below the diagonal of a symmetric result. */
+    TRIANGLE
+  }
+
+  /** With strips of one size. */
+  public Plan(
+      Algorithm algorithm,
+      Grid grid,
+      long blockRows,
+      long blockCols,
+      long stripSize,
+      long bandSize,
+      long panelSize,
+      int lookahead,
+      boolean keepsB,
+      Shortcut shortcut) {
+    this(
+        algorithm, grid, blockRows, blockCols, stripSize, bandSize, panelSize, lookahead, keepsB,
+        shortcut, false);
+  }
+
+  /** Of a step whose ranks have whole rows, and skip nothing. */
+  public static Plan byRows(
+      Algorithm algorithm,
+      int ranks,
+      long block,
+      long strip,
+      long band,
+      long panel,
+      int lookahead) {
+    long cols = Math.max(1, band);
+    return new Plan(
+        algorithm,
+        new Grid(ranks, 1),
+        block,
+        cols,
+        strip,
+        cols,
+        panel,
+        lookahead,
+        false,
+        Shortcut.NONE);
+  }
+
+  public int ranks() {
+    return grid.size();
+  }
+
+  public Plan tapered() {
+    return new Plan(
+        algorithm, grid, blockRows, blockCols, stripSize, bandSize, panelSize, lookahead, keepsB,
+        shortcut, true);
+  }
+
+  /** How many strips a rank with so many rows has. */
+  public long strips(long rows) {
+    long strips = evenStrips(rows);
+    while (stripStart(rows, strips) < rows) {
+      strips++;
+    }
+    return strips;
+  }
+
+  /** Where among so many rows a strip starts, or the last one ends. */
+  public long stripStart(long rows, long strip) {
+    long even = Math.min(strip, evenStrips(rows));
+    long start = even * stripSize;
+    long unit = Sizes.ceilDiv(stripSize, TAPER);
+    for (long number = even; number < strip && start < rows; number++) {
+      start += Math.min(stripSize, Sizes.roundUp(Sizes.ceilDiv(rows - start, 2), unit));
+    }
+    return Math.min(rows, start);
+  }
+
+  private long evenStrips(long rows) {
+    return tapers ? Math.max(0, rows / stripSize - 1) : Sizes.ceilDiv(rows, stripSize);
+  }
+}

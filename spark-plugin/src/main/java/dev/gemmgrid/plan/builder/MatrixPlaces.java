@@ -1,0 +1,29 @@
+package dev.gemmgrid.plan.builder;
+
+import dev.gemmgrid.layout.RowOwners;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.program.Buffer;
+import dev.gemmgrid.program.Indices;
+import org.jspecify.annotations.Nullable;
+
+/** Where a job's matrices are, as one rank sees it. */
+public interface MatrixPlaces {
+  /** Some rows of a matrix, one after another, in a buffer of one rank. */
+  record Residence(Buffer buffer, Indices rows) {}
+
+  /** Who uploads each row of an input. */
+  RowOwners owners(JobMatrix input);
+
+  /** The rows of an input that are on this rank's device already. */
+  default @Nullable Residence residence(JobMatrix input) {
+    return null;
+  }
+
+  /** Memory for this rank's rows of a result that should outlive the job, if there is room. */
+  default @Nullable Buffer retain(JobMatrix result, Indices rows) {
+    return null;
+  }
+
+  /** May throw, to stop a long recording. */
+  default void onEachOp() {}
+}

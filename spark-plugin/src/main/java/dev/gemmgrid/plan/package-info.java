@@ -1,0 +1,2 @@
+/** The terms in which steps are planned: operands, formulas, machines and plans. Internal. */
+package dev.gemmgrid.plan;

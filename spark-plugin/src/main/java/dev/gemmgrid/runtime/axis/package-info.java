@@ -1,2 +1,0 @@
-/** The ids of rows and columns, and how two axes are matched. Internal. */
-package dev.gemmgrid.runtime.axis;

@@ -1,2 +1,0 @@
-/** What gemmgrid counts, for Spark's UI and for its metric system. */
-package dev.gemmgrid.runtime.metrics;

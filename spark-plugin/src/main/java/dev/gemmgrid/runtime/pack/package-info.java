@@ -1,2 +1,0 @@
-/** The stage that copies a DataFrame into slabs. Internal. */
-package dev.gemmgrid.runtime.pack;

@@ -1,2 +1,0 @@
-/** Expressions, and how they are planned, computed and read on Spark. Internal. */
-package dev.gemmgrid.runtime;

@@ -1,2 +1,0 @@
-/** Stages with one task a device: seats, the coordinator, and communicators. Internal. */
-package dev.gemmgrid.runtime.rank;

@@ -1,2 +1,0 @@
-/** All that knows Spark RAPIDS and cuDF, which it calls by reflection. */
-package dev.gemmgrid.runtime.rapids;

@@ -1,2 +1,0 @@
-/** Matrices in slabs on the executors, and the handles that name them. Internal. */
-package dev.gemmgrid.runtime.store;

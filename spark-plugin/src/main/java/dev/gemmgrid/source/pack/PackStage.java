@@ -1,0 +1,200 @@
+package dev.gemmgrid.source.pack;
+
+import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.expr.axis.Axis;
+import dev.gemmgrid.expr.axis.Ids;
+import dev.gemmgrid.expr.axis.ShuffledIds;
+import dev.gemmgrid.metrics.PackMeter;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.spark.Blocks;
+import dev.gemmgrid.spark.JobNames;
+import dev.gemmgrid.spark.RecordShuffle;
+import dev.gemmgrid.spark.StepRdd;
+import dev.gemmgrid.spark.TaskRdd;
+import dev.gemmgrid.store.Partitions;
+import dev.gemmgrid.store.Shard;
+import dev.gemmgrid.store.ShardWriter;
+import dev.gemmgrid.store.Store;
+import dev.gemmgrid.store.Stored;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataType;
+import org.jspecify.annotations.Nullable;
+
+/** The stage that packs one source, and the driver's check of what its tasks report. */
+public final class PackStage {
+  /** What the driver learns: the handles, and the ids if they are few. */
+  private record Summary(List<Shard> shards, @Nullable List<Ids> ids) implements Serializable {
+    boolean hasProblem() {
+      return shards.stream().anyMatch(shard -> details(shard).problem() != null);
+    }
+  }
+
+  private final SparkSession session;
+  private final PackInput input;
+  private final String name;
+  private final long slabLimit;
+  private final Blocks blocks;
+  private final PackMeter meter;
+  private final RecordShuffle shuffle;
+
+  /** Defines the stage. Its errors call the matrix {@code name}. */
+  public PackStage(SparkSession session, PackInput input, String name, long slabLimit) {
+    this.session = session;
+    this.input = input;
+    this.name = name;
+    this.slabLimit = slabLimit;
+    this.blocks = new Blocks(session.sparkContext());
+    this.meter = new PackMeter(session.sparkContext());
+    var tasks = tasks(input, blocks, meter, slabLimit).setName("gemmgrid pack");
+    this.shuffle =
+        JobNames.during(
+            session.sparkContext(), ("pack " + name).strip(), () -> new RecordShuffle(tasks, 1));
+  }
+
+  private static RDD<RecordShuffle.Entry> tasks(
+      PackInput input, Blocks blocks, PackMeter meter, long limit) {
+    RowCursor.Format format = input.format;
+    ElementType type = input.type;
+    DataType idType = input.idType;
+    boolean keepsOrder = input.keepsOrder();
+    return new StepRdd<>(
+        input.rows,
+        RecordShuffle.Entry.class,
+        (rows, task) -> {
+          var writer = new ShardWriter(blocks, limit, task);
+          var entries = new PackTask(format.open(rows), type, idType, writer).run(keepsOrder);
+          meter.add(writer.storedBytes());
+          return entries.iterator();
+        });
+  }
+
+  /**
+   * Runs stages side by side. If one finds bad input, nothing is left stored.
+   *
+   * @param driverIdBytes row ids up to this size are brought to the driver
+   */
+  public static List<Packed> runAll(List<PackStage> defined, long driverIdBytes) {
+    List<PackStage> stages = new ArrayList<>(defined);
+    try {
+      List<Summary> summaries = new ArrayList<>(run(stages, driverIdBytes));
+      for (int number = 0; number < stages.size(); number++) {
+        PackStage first = stages.get(number);
+        if (summaries.get(number).hasProblem() && first.input.hasFallback()) {
+          first.blocks.removeAll();
+          PackInput fallback =
+              JobNames.during(first.session.sparkContext(), "read", first.input::lastResort);
+          stages.set(number, new PackStage(first.session, fallback, first.name, first.slabLimit));
+          summaries.set(number, run(List.of(stages.get(number)), driverIdBytes).get(0));
+        }
+      }
+      return IntStream.range(0, stages.size())
+          .mapToObj(number -> stages.get(number).accept(summaries.get(number)))
+          .toList();
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      stages.forEach(stage -> stage.blocks.removeAll());
+      throw failure;
+    }
+  }
+
+  /** In one job. */
+  private static List<Summary> run(List<PackStage> stages, long driverIdBytes) {
+    List<RecordShuffle> shuffles = stages.stream().map(stage -> stage.shuffle).toList();
+    return TaskRdd.ask(
+        stages.get(0).session.sparkContext(),
+        "pack summary",
+        TaskRdd.numbered(stages.size()),
+        shuffles,
+        Summary.class,
+        (number, task) -> summarize(shuffles.get(number), driverIdBytes, task));
+  }
+
+  private static Summary summarize(RecordShuffle shuffle, long driverIdBytes, TaskContext task) {
+    List<Shard> shards = Store.readHandles(shuffle, task);
+    if (shards.stream().mapToLong(shard -> details(shard).idBytes()).sum() > driverIdBytes) {
+      return new Summary(shards, null);
+    }
+    return new Summary(
+        shards,
+        shuffle.read(RecordShuffle.Channel.IDS, ShuffledIds.Part.class, task).stream()
+            .sorted(Comparator.comparingInt(ShuffledIds.Part::partition))
+            .map(ShuffledIds.Part::ids)
+            .toList());
+  }
+
+  private Packed accept(Summary summary) {
+    meter.finish();
+    var partitions = new Partitions(summary.shards);
+    int width = checkedWidth(summary.shards, partitions);
+    Axis cols =
+        input.cols != null ? input.cols : width < 0 ? Axis.unknown() : Axis.positions(width);
+    var store =
+        new Store(blocks, shuffle, input.type, partitions.rows(), (int) cols.size(), partitions);
+    return new Packed(
+        new Stored(store, summary.shards.stream().map(partitions::place).toList()),
+        rowAxis(summary, partitions, cols),
+        cols,
+        usedColumns(summary.shards));
+  }
+
+  private int checkedWidth(List<Shard> shards, Partitions partitions) {
+    int width = input.cols == null ? -1 : (int) input.cols.size();
+    for (Shard shard : shards) {
+      PackDetails details = details(shard);
+      long start = partitions.start(shard.origin().partition());
+      if (width >= 0 && details.width() >= 0 && details.width() != width) {
+        throw badRow(start, details.firstId(), PackTask.ragged(details.width(), width));
+      }
+      PackDetails.Problem problem = details.problem();
+      if (problem != null) {
+        throw problem.row() < 0
+            ? new GemmGridException(problem.text())
+            : badRow(start + problem.row(), problem.id(), problem.text());
+      }
+      width = Math.max(width, details.width());
+    }
+    return width;
+  }
+
+  private GemmGridException badRow(long position, @Nullable String id, String complaint) {
+    String row = id != null ? "The row with id " + id : "Row " + position;
+    return new GemmGridException(row + " of " + name + " " + complaint + ".");
+  }
+
+  private Axis rowAxis(Summary summary, Partitions partitions, Axis cols) {
+    DataType idType = input.idType;
+    if (idType == null) {
+      return Axis.positions(partitions.rows());
+    }
+    return Axis.of(
+        summary.ids != null
+            ? Ids.concat(idType, summary.ids)
+            : new ShuffledIds(session, idType, shuffle, partitions),
+        cols.kind() == Axis.Kind.SPARSE_IDS ? Axis.Kind.SPARSE_IDS : Axis.Kind.IDS);
+  }
+
+  private static @Nullable Indices usedColumns(List<Shard> shards) {
+    var used = new BitSet();
+    for (Shard shard : shards) {
+      BitSet part = details(shard).usedColumns();
+      if (part == null) {
+        return null;
+      }
+      used.or(part);
+    }
+    return Indices.of(used.stream().asLongStream().toArray());
+  }
+
+  private static PackDetails details(Shard shard) {
+    return (PackDetails) Objects.requireNonNull(shard.details());
+  }
+}

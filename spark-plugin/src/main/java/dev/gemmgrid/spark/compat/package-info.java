@@ -1,0 +1,2 @@
+/** What differs between the supported lines of Spark. Internal. */
+package dev.gemmgrid.spark.compat;

@@ -1,0 +1,2 @@
+/** Small building blocks on top of Spark's scheduler and block manager. Internal. */
+package dev.gemmgrid.spark;

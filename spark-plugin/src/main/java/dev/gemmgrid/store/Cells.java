@@ -1,0 +1,76 @@
+package dev.gemmgrid.store;
+
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.NarrowTypes;
+import dev.gemmgrid.program.OverflowException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/**
+ * Copies cells between buffers in native byte order, converting them to FP64 or FP32 if need be.
+ */
+final class Cells {
+  private static final byte[] ZEROS = new byte[1 << 16];
+
+  private final ElementType from;
+  private final ElementType to;
+  private final String owner;
+
+  /** A copier whose errors call the matrix {@code owner}. */
+  Cells(ElementType from, ElementType to, String owner) {
+    this.from = from;
+    this.to = to;
+    this.owner = owner;
+  }
+
+  static ByteBuffer wrap(byte[] slab) {
+    return ByteBuffer.wrap(slab).order(ByteOrder.nativeOrder());
+  }
+
+  static ByteBuffer nativeOrder(ByteBuffer buffer) {
+    return buffer.duplicate().order(ByteOrder.nativeOrder());
+  }
+
+  /** Offsets and the count are in cells. */
+  void copy(ByteBuffer source, long sourceCell, ByteBuffer target, long targetCell, long count) {
+    int read = (int) sourceCell * from.bytes();
+    int write = (int) targetCell * to.bytes();
+    if (from == to && (count > 1 || to.bytes() < Float.BYTES)) {
+      target.put(write, source, read, (int) count * to.bytes());
+      return;
+    }
+    for (int cell = 0; cell < count; cell++, read += from.bytes(), write += to.bytes()) {
+      double value = valueAt(source, read);
+      if (to == ElementType.FP64) {
+        target.putDouble(write, value);
+      } else {
+        target.putFloat(write, narrow(value));
+      }
+    }
+  }
+
+  void zero(ByteBuffer target, long targetCell, long count) {
+    int end = (int) (targetCell + count) * to.bytes();
+    for (int at = (int) targetCell * to.bytes(); at < end; ) {
+      int length = Math.min(ZEROS.length, end - at);
+      target.put(at, ZEROS, 0, length);
+      at += length;
+    }
+  }
+
+  private double valueAt(ByteBuffer source, int offset) {
+    return switch (from) {
+      case FP64 -> source.getDouble(offset);
+      case FP32 -> source.getFloat(offset);
+      default -> NarrowTypes.decode(from, Short.toUnsignedInt(source.getShort(offset)));
+    };
+  }
+
+  private float narrow(double value) {
+    float narrow = (float) value;
+    if (Float.isInfinite(narrow) && !Double.isInfinite(value)) {
+      throw new OverflowException(value, owner, ElementType.FP32);
+    }
+    return narrow;
+  }
+}

@@ -1,0 +1,91 @@
+package dev.gemmgrid.store;
+
+import dev.gemmgrid.layout.Occupancy;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.spark.Blocks;
+import dev.gemmgrid.spark.ThisJvm;
+import java.io.Serializable;
+import java.util.BitSet;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The handle of the slabs that one task stored for one matrix: whole rows, one after another.
+ *
+ * @param positions which rows of the matrix it holds
+ * @param bands the segments that those rows use; null if all use all
+ * @param checksum of a packed partition's contents
+ * @param details what a pack task has to tell the driver
+ */
+public record Shard(
+    Origin origin,
+    Indices positions,
+    Contents contents,
+    @Nullable List<Occupancy.Band> bands,
+    long checksum,
+    @Nullable Serializable details)
+    implements Serializable {
+
+  /** The task attempt that stored some slabs, in which set of blocks, and where. */
+  public record Origin(
+      long blocks, int partition, long attempt, BlockManagerId place, BlockManagerId shuffleServer)
+      implements Serializable {
+    static Origin of(Blocks blocks, TaskContext task) {
+      return new Origin(
+          blocks.id(),
+          task.partitionId(),
+          task.taskAttemptId(),
+          Blocks.here(),
+          ThisJvm.shuffleServer());
+    }
+
+    String slabName(int slab) {
+      return "slab_" + attempt + "_" + slab;
+    }
+
+    String markerName(int slab) {
+      return "device_" + slabName(slab);
+    }
+
+    String indexName(int slab) {
+      return "index_" + attempt + "_" + slab;
+    }
+
+    String pagesName() {
+      return "pages_" + attempt;
+    }
+
+    String orderName() {
+      return "order_" + attempt;
+    }
+  }
+
+  /**
+   * Which blocks there are.
+   *
+   * @param slabEnds how many rows there are up to the end of each slab
+   * @param indexed the slabs that leave out zeros, and have a {@link SegmentIndex} beside them
+   * @param onDevice the slabs that are a {@link DeviceSlab}, until someone wants them on the host
+   * @param reordered whether the slabs hold the rows in another order, which a block lists
+   * @param inFiles whether there are no slabs after all, but a block that lists {@link FilePage}s
+   */
+  record Contents(
+      Indices slabEnds, BitSet indexed, BitSet onDevice, boolean reordered, boolean inFiles)
+      implements Serializable {}
+
+  public long rows() {
+    return positions.size();
+  }
+
+  public String executorId() {
+    return origin.place.executorId();
+  }
+
+  /** This shard as the rows from {@code first} on. A pack task cannot know where its rows start. */
+  Shard startingAt(long first) {
+    return new Shard(
+        origin, Indices.range(first, first + rows()), contents, bands, checksum, details);
+  }
+}

@@ -1,0 +1,131 @@
+package dev.gemmgrid.store;
+
+import dev.gemmgrid.layout.Occupancy;
+import dev.gemmgrid.program.Indices;
+import dev.gemmgrid.spark.Blocks;
+import dev.gemmgrid.spark.Serial;
+import java.io.Serializable;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.LongAdder;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.TaskFailureListener;
+import org.jspecify.annotations.Nullable;
+
+/** Stores the slabs of one task attempt, and removes them again if it fails or is killed. */
+public final class ShardWriter {
+  private static final long LARGEST_SLAB_BYTES = 32 << 20;
+  private static final long ARRAY_HEADER_BYTES = 64;
+
+  private final Blocks blocks;
+  private final Shard.Origin origin;
+  private final long slabBytes;
+  private final Queue<String> written = new ConcurrentLinkedQueue<>();
+  private final BitSet indexed = new BitSet();
+  private final BitSet onDevice = new BitSet();
+  private final LongAdder storedBytes = new LongAdder();
+  private boolean reordered;
+  private boolean inFiles;
+
+  /** A writer whose slabs take at most {@code slabLimit} bytes, unless one row takes more. */
+  public ShardWriter(Blocks blocks, long slabLimit, TaskContext task) {
+    this.blocks = blocks;
+    this.origin = Shard.Origin.of(blocks, task);
+    // Just under a whole number of G1's regions: such an array is never copied by a collection.
+    long fitting = Long.highestOneBit(Runtime.getRuntime().maxMemory() / 256);
+    this.slabBytes =
+        Math.min(slabLimit, Math.min(LARGEST_SLAB_BYTES, fitting) - ARRAY_HEADER_BYTES);
+    task.addTaskFailureListener((TaskFailureListener) (context, failure) -> removeWritten());
+    // A killed task may run to its end without failing, after the driver has removed the rest.
+    TaskCompletionListener ifKilled =
+        context -> {
+          if (context.isInterrupted()) {
+            removeWritten();
+          }
+        };
+    task.addTaskCompletionListener(ifKilled);
+  }
+
+  public Shard.Origin origin() {
+    return origin;
+  }
+
+  /** How many rows a full slab holds. */
+  public int slabRows(int rowBytes) {
+    return (int) Math.max(1, slabBytes / Math.max(1, rowBytes));
+  }
+
+  /** Any thread may call it. */
+  public void putSlab(int slab, byte[] rows, SegmentIndex index) {
+    put(origin.slabName(slab), rows);
+    storedBytes.add(rows.length);
+    if (!index.keepsAll()) {
+      put(origin.indexName(slab), Serial.write(index));
+      synchronized (indexed) {
+        indexed.set(slab);
+      }
+    }
+  }
+
+  /** Takes over the slab, even if it throws. On the task's thread. */
+  public void putDeviceSlab(int number, DeviceSlab slab) {
+    String marker = origin.markerName(number);
+    try {
+      SlabRelay.enlist();
+      put(marker, new byte[1]);
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      slab.leave();
+      throw failure;
+    }
+    DeviceSlabs.add(blocks, marker, slab);
+    storedBytes.add(slab.bytes());
+    onDevice.set(number);
+  }
+
+  /** In the place of all slabs, since these pages hold the rows. */
+  public void putPages(List<FilePage> pages) {
+    put(origin.pagesName(), PageList.write(pages));
+    inFiles = true;
+  }
+
+  /** The size of the slabs so far. */
+  public long storedBytes() {
+    return storedBytes.sum();
+  }
+
+  /** Says, for each of the shard's positions, which of the stored rows it is. */
+  public void putOrder(Indices order) {
+    put(origin.orderName(), Serial.write(order));
+    reordered = true;
+  }
+
+  /** The handle of all that was stored. */
+  public Shard shard(
+      Indices positions,
+      Indices slabEnds,
+      @Nullable List<Occupancy.Band> bands,
+      long checksum,
+      @Nullable Serializable details) {
+    return new Shard(
+        origin,
+        positions,
+        new Shard.Contents(slabEnds, indexed, onDevice, reordered, inFiles),
+        bands,
+        checksum,
+        details);
+  }
+
+  private void put(String name, byte[] bytes) {
+    written.add(name);
+    blocks.put(name, bytes);
+  }
+
+  private void removeWritten() {
+    for (String name = written.poll(); name != null; name = written.poll()) {
+      blocks.remove(name, /* sent= */ false);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package dev.gemmgrid.store;
+
+import dev.gemmgrid.layout.RowLocator;
+import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Host;
+import dev.gemmgrid.program.Indices;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.TaskContext;
+
+/**
+ * Reads any rows and columns of a store, in any order. Data has to be copied on its way to a device
+ * anyway, so permuting, padding and converting it here costs no further pass.
+ */
+public final class StoreReader {
+  private final Store store;
+  private final String name;
+  private final List<ShardReader> shards;
+  private final RowLocator locator;
+
+  /** A reader whose errors call the matrix {@code name}. It is made on the task's thread. */
+  public StoreReader(Store store, List<Shard> shards, String name) {
+    this.store = store;
+    this.name = name;
+    this.shards = shards.stream().map(shard -> new ShardReader(store, shard)).toList();
+    this.locator = new RowLocator(shards.stream().map(Shard::positions).toList());
+  }
+
+  /** Some cells in a new array, row by row. In a task whose RDD depends on the store's handles. */
+  public static byte[] read(
+      Store store, Indices rows, Indices cols, ElementType type, TaskContext task) {
+    byte[] cells = new byte[Math.toIntExact(rows.size() * cols.size() * type.bytes())];
+    try {
+      if (cells.length > 0) {
+        new StoreReader(store, store.shards(task), "the matrix")
+            .tile(rows, cols, type)
+            .read(0, ByteBuffer.wrap(cells));
+      }
+    } catch (SlabLostException lost) {
+      throw lost.toFetchFailure();
+    }
+    return cells;
+  }
+
+  /** The cells of a tile, as {@code type}. Reading throws {@link SlabLostException}. */
+  public Host.Reader tile(Indices rows, Indices cols, ElementType type) {
+    var cells = new Cells(store.type(), type, name);
+    var straight = ChunkFiller.Straight.of(store, rows, cols, type);
+    return (firstCell, chunk) -> {
+      try (var sink = new ChunkFiller(store, cells, straight, chunk)) {
+        RowSpans.forEach(
+            cols,
+            firstCell,
+            chunk.limit() / type.bytes(),
+            (firstRow, count, part, cell) ->
+                copyRows(rows.slice(firstRow, firstRow + count), part, sink, cell));
+      }
+    };
+  }
+
+  /**
+   * What is left to do, in any order, before cells that came straight from files may be trusted.
+   * Each check throws if a file is damaged or has changed.
+   */
+  public List<Runnable> checks() {
+    return shards.stream().flatMap(ShardReader::checks).toList();
+  }
+
+  private void copyRows(Indices rows, Indices cols, ChunkFiller sink, long start) {
+    for (int run = 0; run < rows.runs(); run++) {
+      long cell = start + rows.offset(run) * cols.size();
+      if (rows.first(run) == Indices.NONE || store.cols() == 0) {
+        sink.zero(cell, rows.length(run) * cols.size());
+        continue;
+      }
+      long end = rows.first(run) + rows.length(run);
+      for (long position = rows.first(run); position < end; ) {
+        long copied = copyAdjacent(position, end, cols, sink, cell);
+        position += copied;
+        cell += copied * cols.size();
+      }
+    }
+  }
+
+  /** Copies the rows from {@code position} on that lie together in one slab, and counts them. */
+  private long copyAdjacent(long position, long end, Indices cols, ChunkFiller sink, long cell) {
+    RowLocator.Run held = Objects.requireNonNull(locator.find(position), "No shard holds the row");
+    ShardReader shard = shards.get(held.list());
+    long row = shard.storedRow(held.offset() + position - held.first());
+    int slab = shard.slabOf(row);
+    long count =
+        shard.reordered()
+            ? 1
+            : Math.min(Math.min(end, held.end()) - position, shard.slabStart(slab + 1) - row);
+    sink.copy(shard, slab, row, count, cols, cell);
+    return count;
+  }
+}

@@ -1,0 +1,38 @@
+package dev.gemmgrid.store;
+
+import dev.gemmgrid.layout.Occupancy;
+import dev.gemmgrid.program.Indices;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A store, and where its slabs were when it was made. Only speed depends on them staying there.
+ *
+ * @param occupancy null if no zeros were left out
+ */
+public record Stored(Store store, List<Shard> shards, @Nullable Occupancy occupancy) {
+  public Stored(Store store, List<Shard> shards) {
+    this(store, shards, occupancy(store, shards));
+  }
+
+  /** Whether rows were left in their files. Only ranks and {@link SlabCopy} may read those. */
+  public boolean isInFiles() {
+    return shards.stream().anyMatch(shard -> shard.contents().inFiles());
+  }
+
+  private static @Nullable Occupancy occupancy(Store store, List<Shard> shards) {
+    if (shards.stream().allMatch(shard -> shard.bands() == null)) {
+      return null;
+    }
+    var all = Occupancy.segmentsOf(Indices.range(0, store.cols()));
+    return new Occupancy(
+        shards.stream().map(Shard::positions).toList(),
+        shards.stream()
+            .map(
+                s ->
+                    Objects.requireNonNullElse(
+                        s.bands(), List.of(new Occupancy.Band(s.rows(), all))))
+            .toList());
+  }
+}

@@ -1,0 +1,2 @@
+/** Matrices in slabs on the executors, and the handles that name them. Internal. */
+package dev.gemmgrid.store;
