@@ -160,7 +160,7 @@ def take_turns(job: Job, peer: Peer, runs: int) -> Iterator[tuple[str, float, st
             "gemmgrid",
             seconds,
             (
-                f"{report.ranks()} x {report.device()}, {len(report.steps())} steps; the last job's "
+                f"{report.ranks()} x {report.device()}, {len(report.steps())} steps; last job: "
                 f"rank {rank.seconds():.4f}, math {rank.math_seconds():.4f}, "
                 f"{rank.device_bytes() / 2**30:.1f} GiB"
             ),

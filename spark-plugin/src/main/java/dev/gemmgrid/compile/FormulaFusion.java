@@ -144,7 +144,7 @@ final class FormulaFusion {
       List<Integer> given = new ArrayList<>();
       for (Reference argument : arguments) {
         given.add(
-            argument.owner().operator() instanceof Expression.Number number
+            argument.owner().operator() instanceof Expression.Scalar number
                 ? tree.constant(number.value())
                 : Objects.requireNonNull(nodes.get(argument)));
       }

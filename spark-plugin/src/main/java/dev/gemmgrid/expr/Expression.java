@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Expression {
   /** A number, which meets every cell and takes the type of what it meets. */
-  public record Number(double value) implements Operator {}
+  public record Scalar(double value) implements Operator {}
 
   /** In terms of the owner's rows and columns. */
   private record Shape(long rows, long cols) {}
@@ -55,7 +55,7 @@ public final class Expression {
 
   /** A number, to stand beside this matrix in an operation. */
   public Expression number(double value) {
-    var number = new Expression(new Number(value), List.of(), new Options(session()));
+    var number = new Expression(new Scalar(value), List.of(), new Options(session()));
     number.remember(
         new MatrixSchema(Axis.positions(1), Axis.positions(1), ElementType.FP32, false, null));
     return number;
@@ -78,7 +78,7 @@ public final class Expression {
   }
 
   public boolean isNumber() {
-    return operator instanceof Number;
+    return operator instanceof Scalar;
   }
 
   /** The expression whose cells these are: itself, unless it is transposed or has a shape. */

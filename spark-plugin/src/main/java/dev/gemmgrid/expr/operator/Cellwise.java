@@ -85,7 +85,7 @@ public record Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable 
   }
 
   private static double numberOrZero(Expression input) {
-    return input.operator() instanceof Expression.Number number ? number.value() : 0;
+    return input.operator() instanceof Expression.Scalar number ? number.value() : 0;
   }
 
   /** The work of an operator that only picks or repeats an operand's cells. */
