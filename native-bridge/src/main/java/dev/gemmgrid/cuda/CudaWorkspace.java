@@ -15,6 +15,7 @@ import dev.gemmgrid.cuda.memory.Allocation;
 import dev.gemmgrid.cuda.memory.DeviceMemory;
 import dev.gemmgrid.cuda.memory.PinnedRings;
 import dev.gemmgrid.kernel.copy.CopyTables;
+import dev.gemmgrid.kernel.gemm.CudaReducedGemm;
 import dev.gemmgrid.kernel.gemm.GemmStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
@@ -56,7 +57,9 @@ public final class CudaWorkspace implements Workspace {
     this.hints = program.hints();
     handles.own(engines.graphs(), Graphs::endProgram);
     this.tables = new CopyTables(program);
-    this.memory = new DeviceMemory(program, tables.view().buffer(), engines.allocator(), handles);
+    var idle = CudaReducedGemm.idleBuffers(program, engines.kernels().capability());
+    this.memory =
+        new DeviceMemory(program, tables.view().buffer(), idle, engines.allocator(), handles);
     this.launches = new Launches(program, engines, memory, tables, watch);
     if (!tables.view().isEmpty()) {
       upload(tables.view(), tables.contents());

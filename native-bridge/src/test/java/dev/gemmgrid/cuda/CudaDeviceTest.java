@@ -1,6 +1,7 @@
 package dev.gemmgrid.cuda;
 
 import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -105,6 +106,22 @@ class CudaDeviceTest extends DeviceContract {
     script.runOn(device);
     assertEquals(100.0 * k, result.get(99, 0));
     assertEquals(fused ? -1 : k, cells.get(99, 99));
+  }
+
+  @Test
+  void reducesAProductThatIsLargerThanTheGpu() {
+    assumeTrue(GpuProbe.capability(Gpus.visible().get(0)) >= 80, "The GPU is too old");
+    int size = 500_001;
+    var script = new Script();
+    View vectors = script.upload(Matrix.of(size, 1, (row, col) -> row % 3), ElementType.FP16);
+    View c = Script.view(ElementType.FP32, size, size);
+    View sums = Script.view(ElementType.FP64, size, 1);
+    script.add(new ZeroStep(sums));
+    var reduce = new Formula(c).reduce(Lane.MATH, Tally.SUM, true, sums, c);
+    script.add(new GemmStep(vectors, false, vectors, true, c, false, false, reduce));
+    Matrix result = script.download(sums);
+    script.runOn(device);
+    assertArrayEquals(Matrix.of(size, 1, (row, col) -> row % 3 * size).cells(), result.cells());
   }
 
   @Test

@@ -209,9 +209,9 @@ abstract class MapContract {
   /** GELU's tanh form cancels, and exp(-x) overflows a little before the sigmoid vanishes. */
   private static double bound(ScalarFunction function, ElementType type, double a, double value) {
     boolean gelu = function == GELU || function == GELU_BACKWARD;
-    double size =
-        gelu ? Math.min(type.largest() / 2, (function == GELU ? 4 : 64) * Math.abs(a)) : value;
+    double size = gelu ? Math.min(type.largest() / 2, Math.abs(a)) : value;
     double vanished = function == SIGMOID ? 1 / type.largest() : 0;
-    return ULPS * (type == FP32 ? Math.ulp((float) size) : Math.ulp(size)) + vanished;
+    int ulps = ULPS * (function == GELU ? 4 : gelu ? 64 : 1);
+    return ulps * (type == FP32 ? Math.ulp((float) size) : Math.ulp(size)) + vanished;
   }
 }

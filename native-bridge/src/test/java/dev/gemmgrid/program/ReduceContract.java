@@ -120,9 +120,9 @@ abstract class ReduceContract {
   @ParameterizedTest
   @CsvSource({
     "BF16, 300, 1001, 128, false, true, 0", "FP16, 65, 97, 40, false, true, 0",
-    "BF16, 257, 3, 1, true, false, 0", "FP16, 70, 513, 256, false, false, 0",
+    "BF16, 257, 65, 1, true, false, 0", "FP16, 70, 513, 256, false, false, 0",
     "BF16, 129, 64, 136, true, true, 1", "BF16, 64, 70, 257, false, true, 0",
-    "FP32, 5, 70, 9, false, false, 0"
+    "FP32, 5, 70, 9, false, false, 0", "BF16, 90, 131, 200, false, true, 0"
   })
   void talliesAProduct(
       ElementType type, int m, int n, int k, boolean transposeA, boolean transposeB, int offset) {
@@ -181,8 +181,8 @@ abstract class ReduceContract {
     script.runOn(device());
     for (int line = 0; line < twice.cells().length; line++) {
       double sum = 2 * Arrays.stream(line(cells, eachRow, line)).map(Math::exp).sum();
-      // Two last places for the function, and half of one for each of seven sums of floats.
-      assertEquals(sum, twice.cells()[line], 5.5 * 0x1p-23 * sum);
+      // Two last places for the function, and half of one for each of 15 sums of floats.
+      assertEquals(sum, twice.cells()[line], 9.5 * 0x1p-23 * sum);
     }
   }
 

@@ -1,9 +1,9 @@
 package dev.gemmgrid.sql;
 
 import dev.gemmgrid.GemmGridException;
-import dev.gemmgrid.compat.CatalystCompat;
-import dev.gemmgrid.compat.SparkCompat;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.spark.Failures;
+import dev.gemmgrid.spark.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.Locale;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -46,7 +46,7 @@ enum TableFunction {
   ExpressionInfo info() {
     String text = this + usage + (this == PYTHON ? "" : "\n" + COLUMNS);
     return new ExpressionInfo(
-        GemmGridExtensions.class.getName(), null, toString(), text, "", "", "", "", "", "", "");
+        TableFunction.class.getName(), null, toString(), text, "", "", "", "", "", "", "");
   }
 
   /** It takes an {@code Iterable}, since the {@code Seq} that Spark passes is not one class. */
@@ -57,7 +57,8 @@ enum TableFunction {
 
   private LogicalPlan analyze(scala.collection.Iterable<Expression> arguments) {
     try {
-      var call = new Analysis(SparkSession.active(), Arguments.of(SparkCompat.toList(arguments)));
+      var call =
+          new Analysis(SparkSession.active(), CallArguments.of(SparkCompat.toList(arguments)));
       return switch (this) {
         case MULTIPLY -> call.multiply();
         case GRAM -> call.gram();

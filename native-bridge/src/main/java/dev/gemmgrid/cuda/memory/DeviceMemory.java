@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,9 @@ public final class DeviceMemory {
   private final Map<Buffer, Allocation> apart = new HashMap<>();
   private final Allocation block;
 
-  public DeviceMemory(Program program, Buffer tables, Allocator allocator, Handles owner) {
+  /** The {@code idle} buffers get an address but no memory. */
+  public DeviceMemory(
+      Program program, Buffer tables, Set<Buffer> idle, Allocator allocator, Handles owner) {
     long bytes = 0;
     for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
       if (buffer.retained() instanceof Allocation retained) {
@@ -38,7 +41,7 @@ public final class DeviceMemory {
       } else {
         long offset = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
         offsets.put(buffer, offset);
-        bytes = offset + buffer.bytes();
+        bytes = offset + (idle.contains(buffer) ? 0 : buffer.bytes());
       }
     }
     block = allocator.lend(bytes, program, owner);

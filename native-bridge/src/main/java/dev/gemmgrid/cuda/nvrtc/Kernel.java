@@ -76,7 +76,9 @@ public final class Kernel {
     Nvrtc.require();
     var module = new CUmod_st();
     try (var scratch = new Handles()) {
-      BytePointer code = compile("sm_" + GpuProbe.capability(context.gpu()), scratch);
+      int capability = GpuProbe.capability(context.gpu());
+      // Only the target with a suffix has the instructions that are Hopper's alone.
+      BytePointer code = compile("sm_" + capability + (capability == 90 ? "a" : ""), scratch);
       driver("cuModuleLoadData", cuModuleLoadData(module, code));
     }
     owner.own(module, cudart::cuModuleUnload);

@@ -6,17 +6,23 @@ import dev.gemmgrid.cuda.nvrtc.KernelSource;
 import dev.gemmgrid.kernel.map.ThreadWalk;
 import dev.gemmgrid.kernel.reduce.CudaReduce;
 import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Program;
 import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarTree;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * A product of half floats and its reduction by one kernel, which never writes C. With a short
  * inner axis, writing C and reading it again would take most of the time.
  */
-final class CudaReducedGemm {
+public final class CudaReducedGemm {
   /** The first with tensor cores for BF16, and with copies that bypass registers. */
   private static final int LEAST_CAPABILITY = 80;
 
@@ -26,8 +32,8 @@ final class CudaReducedGemm {
   /** Longer vectors would not fit a thread's registers. */
   private static final int LONGEST_INNER = 256;
 
-  /** A block does the work of 256 lines, however few there are. */
-  private static final int FEWEST_LINES = 64;
+  /** A narrower C costs less to write and read than the kernel's idle threads do. */
+  private static final int NARROWEST = 64;
 
   /** Fewer than for a plain reduction, since each must first load its lines' vectors. */
   private static final int BLOCKS = 2048;
@@ -49,13 +55,30 @@ final class CudaReducedGemm {
 
   private CudaReducedGemm() {}
 
+  /** Those that only stand for products which this kernel never writes. */
+  public static Set<Buffer> idleBuffers(Program program, int capability) {
+    Set<Buffer> idle = new HashSet<>(program.buffers());
+    for (Op op : program.ops().toList()) {
+      View unwritten =
+          op instanceof GemmStep gemm
+                  && gemm.epilogue() instanceof ReduceStep reduce
+                  && suits(gemm, reduce, capability)
+              ? gemm.c()
+              : null;
+      Stream.concat(op.reads().stream(), op.writes().stream())
+          .filter(view -> !view.equals(unwritten))
+          .forEach(view -> idle.remove(view.buffer()));
+    }
+    return idle;
+  }
+
   /** Whether the kernel can do this step, and that pays, on a GPU of a capability such as 90. */
   static boolean suits(GemmStep op, ReduceStep reduce, int capability) {
     return capability >= LEAST_CAPABILITY
         && (op.a().type() == ElementType.BF16 || op.a().type() == ElementType.FP16)
         && !op.accumulate()
         && op.inner() <= LONGEST_INNER
-        && (reduce.eachRow() ? reduce.rows() : reduce.cols()) >= FEWEST_LINES
+        && Math.min(reduce.rows(), reduce.cols()) >= NARROWEST
         && reduce.tree().nodes().contains(new ScalarTree.Input(0))
         && reduce.inputs().stream().skip(1).noneMatch(op.c()::overlaps);
   }

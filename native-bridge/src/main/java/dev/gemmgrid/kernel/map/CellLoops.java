@@ -14,7 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * The loop of each function and type, made when it is first needed. Each is a copy of its class,
  * which the JIT compiler profiles and compiles for that function alone.
  */
-final class CellLoops {
+public final class CellLoops {
   /** Without the optimizing compiler, the Vector API is many times slower than plain loops. */
   private static final boolean HAS_VECTORS =
       ModuleLayer.boot().findModule("jdk.incubator.vector").isPresent()
@@ -29,7 +29,7 @@ final class CellLoops {
 
   private CellLoops() {}
 
-  static CellLoop of(ScalarFunction function, Real type) {
+  public static CellLoop of(ScalarFunction function, Real type) {
     return MADE.computeIfAbsent(
         new Key(function, type),
         key ->

@@ -47,7 +47,8 @@ public final class CpuReduce {
   }
 
   private static void tallyColumns(ReduceStep op, HeapMemory memory, Bands bands) {
-    long strips = 1 + (op.cols() - 1) / STRIP_COLUMNS;
+    int width = BlockPile.takes(op.tally()) ? CellLoop.MOST_CELLS : STRIP_COLUMNS;
+    long strips = 1 + (op.cols() - 1) / width;
     long cells = op.rows() * op.cols();
     var parts = new TallyTable[(int) (1 + Math.min(PIECES, cells / Bands.CELLS_A_BAND) / strips)];
     parts[0] = TallyTable.of(op.tally(), op.tallies(), false, memory);
@@ -57,20 +58,21 @@ public final class CpuReduce {
     long height = 1 + (op.rows() - 1) / parts.length;
     bands.run(
         parts.length * strips,
-        height * Math.min(op.cols(), STRIP_COLUMNS),
+        height * Math.min(op.cols(), width),
         () -> {
-          TreeBlocks blocks = blocks(op, STRIP_COLUMNS, memory);
+          TreeBlocks blocks = blocks(op, width, memory);
           return (from, to) -> {
             for (long piece = from; piece < to; piece++) {
-              TallyTable part = parts[(int) (piece / strips)];
+              var pile = new BlockPile(op.tally(), parts[(int) (piece / strips)]);
               long top = piece / strips * height;
-              long left = piece % strips * STRIP_COLUMNS;
+              long left = piece % strips * width;
               blocks.forEach(
                   top,
                   top + height,
                   left,
-                  left + STRIP_COLUMNS,
-                  block -> part.addColumns(block, blocks.outputs()));
+                  left + width,
+                  block -> pile.add(block, blocks.outputs()));
+              pile.end();
             }
           };
         });

@@ -42,13 +42,14 @@ final class TallyTable {
 
   void addRows(TreeBlocks.Block block, double[][] outputs) {
     for (int row = 0; row < block.height(); row++) {
-      add((int) block.top() + row, outputs, row * block.width(), 1, block.width());
+      add((int) block.top() + row, outputs, row * block.width(), 1, block.width(), 1);
     }
   }
 
-  void addColumns(TreeBlocks.Block block, double[][] outputs) {
+  /** For a sum or a maximum, each value may be that of so many {@code layers} of cells. */
+  void addColumns(TreeBlocks.Block block, double[][] outputs, long layers) {
     for (int col = 0; col < block.width(); col++) {
-      add((int) block.left() + col, outputs, col, block.width(), block.height());
+      add((int) block.left() + col, outputs, col, block.width(), block.height(), layers);
     }
   }
 
@@ -65,7 +66,7 @@ final class TallyTable {
   }
 
   /** Adds {@code count} cells that lie {@code step} apart. */
-  private void add(int line, double[][] outputs, int from, int step, int count) {
+  private void add(int line, double[][] outputs, int from, int step, int count, long layers) {
     double[] values = outputs[0];
     double origin = Double.isFinite(values[from]) ? values[from] : 0;
     switch (tally) {
@@ -74,7 +75,8 @@ final class TallyTable {
           cells[at(line, field)] += sum(outputs[field], from, step, count, 0);
         }
       }
-      case MAX, ARG_MAX -> {
+      case MAX -> merge(line, (double) count * layers, largest(values, from, step, count), 0, 0);
+      case ARG_MAX -> {
         double[] positions = outputs[outputs.length - 1];
         double largest = values[from];
         double position = positions[from];
@@ -135,6 +137,18 @@ final class TallyTable {
     }
     boolean tie = value == best || (Double.isNaN(value) && Double.isNaN(best));
     return tie ? position < bestPosition : !Double.isNaN(best);
+  }
+
+  /** A branch that is seldom taken costs less than a chain of maxima. */
+  private static double largest(double[] values, int from, int step, int count) {
+    double largest = values[from];
+    for (int i = 1; i < count; i++) {
+      double value = values[from + i * step];
+      if (!(value <= largest)) {
+        largest = Math.max(largest, value);
+      }
+    }
+    return largest;
   }
 
   /** In two halves, since one addition would otherwise wait for the other. */
