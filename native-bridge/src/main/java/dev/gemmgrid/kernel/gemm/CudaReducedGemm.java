@@ -36,7 +36,7 @@ public final class CudaReducedGemm {
   private static final int NARROWEST = 64;
 
   /** Fewer than for a plain reduction, since each must first load its lines' vectors. */
-  private static final int BLOCKS = 2048;
+  private static final int BLOCKS = 1024;
 
   private static final int LOAD_BYTES = 16;
 

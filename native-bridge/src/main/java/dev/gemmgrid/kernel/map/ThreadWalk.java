@@ -12,7 +12,7 @@ import dev.gemmgrid.cuda.nvrtc.KernelSource;
  * @param span the places on a line that one block takes
  */
 public record ThreadWalk(long rows, long cols, boolean along, int width, int shift, long span) {
-  /** The most cells that a thread loads before it computes any. */
+  /** The cells that a thread loads before it computes any, as a rule. */
   static final int CELLS_AT_ONCE = 8;
 
   private static final int WIDEST = ceilLog2(Kernel.BLOCK_THREADS);
@@ -57,6 +57,11 @@ public record ThreadWalk(long rows, long cols, boolean along, int width, int shi
     long least = step * CELLS_A_THREAD / width;
     long wanted = ceilDiv(ceilDiv(length(), Math.max(1, parts)), least) * least;
     return new ThreadWalk(rows, cols, along, width, shift, Math.min(LONGEST_SPAN, wanted));
+  }
+
+  /** Down aligned columns, twice as many were measured to hide more of the arithmetic. */
+  int cellsAtOnce() {
+    return !along && width > 1 ? 2 * CELLS_AT_ONCE : CELLS_AT_ONCE;
   }
 
   public long lines() {

@@ -74,7 +74,7 @@ public final class TreeKernel {
   /** What comes before the kernel's file. */
   public String text() {
     int cells =
-        tree.nodes().size() <= SMALL_TREE ? ThreadWalk.CELLS_AT_ONCE : ThreadWalk.CELLS_AT_ONCE / 2;
+        tree.nodes().size() <= SMALL_TREE ? walk.cellsAtOnce() : ThreadWalk.CELLS_AT_ONCE / 2;
     return walk.macros()
         + KernelSource.define("TURNS=" + cells / walk.width(), "OUTPUTS=" + tree.outputs().size())
         + KernelSource.define("GELU_LINEAR=" + Gelu.LINEAR, "GELU_CUBIC=" + Gelu.CUBIC)

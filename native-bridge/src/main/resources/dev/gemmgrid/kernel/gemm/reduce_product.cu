@@ -14,10 +14,13 @@ struct Operand {
   __device__ unsigned pair(Long vector, int slice, int offset) const {
     const int at = slice * QUAD * CHUNK + offset;
     const unsigned short* from = cells + vector * vector_step + at * (packed ? 1 : cell_step);
-    if (slice == SLICES - 1 && at + 1 >= inner) {
-      return at < inner ? *from : 0;
+    const auto has = [&](int cell) { return slice < SLICES - 1 || at + cell < inner; };
+    if (packed) {
+      return has(0) ? *reinterpret_cast<const unsigned*>(from) : 0;
     }
-    return packed ? *reinterpret_cast<const unsigned*>(from) : *from | from[cell_step] << 16;
+    const unsigned low = has(0) ? from[0] : 0;
+    const unsigned high = has(1) ? from[cell_step] : 0;
+    return low | high << 16;
   }
 
   // Begins to copy a chunk of a slice into shared memory.
