@@ -93,8 +93,10 @@ def test_arrays_come_back_as_they_went(shape):
     assert_array_equal(GridMatrix.from_numpy(cells).T.to_numpy(), cells.T, strict=True)
 
 
-def test_persisted_matrices_and_gradients():
-    z = GridMatrix.from_numpy(A) @ B
+def test_persisted_matrices_and_gradients(other_session):
+    # A small matrix would travel with each job, and never be laid out on the devices.
+    other_session.conf.set("spark.gemmgrid.test.literal-bytes", "0")
+    z = GridMatrix.from_numpy(A, other_session) @ B
     h = z.relu()
     GridMatrix.persist_all(z, h)
     slopes = h.unpersist().relu_backward(z).bias_gradient()
