@@ -1,6 +1,7 @@
 package dev.gemmgrid.op.map;
 
 import dev.gemmgrid.kernel.map.MapStep;
+import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.op.reduce.Tallies;
 import dev.gemmgrid.plan.Finish;
 import dev.gemmgrid.plan.Formula;
@@ -20,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +51,9 @@ public final class Finisher {
             .toList();
     Reduction reduction = finish.reduction();
     this.tallies =
-        reduction == null ? null : new Tallies(loop, reduction, tree, finish.results().get(0));
+        reduction == null
+            ? null
+            : new Tallies(loop, reduction, tree, finish.results().get(0), depth);
   }
 
   public boolean reduces() {
@@ -66,7 +70,7 @@ public final class Finisher {
     if (tile.isEmpty()) {
       return List.of();
     } else if (tallies != null) {
-      tallies.add(lane, inputs, tile);
+      builder.recorder.add(tallying(lane, inputs, tile));
       return List.of();
     } else if (tree.equals(ScalarTree.IDENTITY)) {
       return List.of(inputs.get(0));
@@ -81,15 +85,19 @@ public final class Finisher {
     return outputs;
   }
 
+  /** The step of a reduction for a tile that is not empty, and has no padding. It must be run. */
+  public ReduceStep tallying(Lane lane, List<View> inputs, Tile tile) {
+    return Objects.requireNonNull(tallies).adding(lane, inputs, tile);
+  }
+
   /**
-   * The step that finishes a product's tile where it lies, or null if there is nothing to do or it
-   * is reduced.
+   * The step that finishes a product's tile where it lies, or null if there is nothing to do.
    *
    * @param inputs the product first
    */
   public @Nullable MapStep inPlace(Lane lane, List<View> inputs, int band) {
     View product = inputs.get(0);
-    if (tallies != null || tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
+    if (tree.equals(ScalarTree.IDENTITY) || product.isEmpty()) {
       return null;
     }
     List<View> outputs = new ArrayList<>(List.of(product));

@@ -2,7 +2,6 @@ package dev.gemmgrid.op.matmul;
 
 import dev.gemmgrid.kernel.copy.Placement;
 import dev.gemmgrid.kernel.gemm.GemmStep;
-import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.plan.builder.ProgramBuilder;
 import dev.gemmgrid.plan.builder.Tile;
@@ -10,6 +9,7 @@ import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
+import dev.gemmgrid.program.Op;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,7 +76,7 @@ final class Accumulator {
     return written ? tile : builder.zero(tile);
   }
 
-  private void gemm(View a, View b, View c, boolean accumulate, @Nullable MapStep epilogue) {
+  private void gemm(View a, View b, View c, boolean accumulate, Op.@Nullable Compute epilogue) {
     builder.recorder.add(
         new GemmStep(
             a,

@@ -14,10 +14,10 @@ import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.scalar.ScalarTree;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** One rank's running tallies of a reduction, which take tiles as they come. */
 public final class Tallies {
@@ -27,40 +27,41 @@ public final class Tallies {
   private final Indices fields;
   private final ResultSink sink;
   private final BufferRing ofStrips;
-  private @Nullable View ofRows;
+  private final Map<Indices, View> ofRows = new HashMap<>();
   private final Map<Indices, View> ofColumns = new LinkedHashMap<>();
 
-  public Tallies(Loop loop, Reduction reduction, ScalarTree tree, JobMatrix result) {
+  /** Tallies of which those of {@code depth} strips may be unfinished at once. */
+  public Tallies(Loop loop, Reduction reduction, ScalarTree tree, JobMatrix result, int depth) {
     this.builder = loop.builder;
     this.reduction = reduction;
     this.tree = tree;
     this.fields = Indices.range(0, reduction.tally().fields(tree.outputs().size()));
-    this.ofStrips = builder.ring("tallies of rows", ElementType.FP64, 2);
+    // A strip that is tallied by its GEMM may overtake earlier ones that are not.
+    this.ofStrips = builder.ring("tallies of rows", ElementType.FP64, 2 * depth);
     this.sink =
         reduction.eachRow()
             ? new ResultSink(builder, result, loop::storedRows, /* clears= */ false)
             : new ResultSink(builder, result, rank -> parts(rank, result), /* clears= */ true);
   }
 
-  /** Adds a tile that is not empty, and has no padding. */
-  public void add(Lane lane, List<View> inputs, Tile tile) {
+  /** The step that adds a tile that is not empty, and has no padding. */
+  public ReduceStep adding(Lane lane, List<View> inputs, Tile tile) {
     View tallies = reduction.eachRow() ? ofRows(tile.rows()) : ofColumns(tile.cols());
-    builder.recorder.add(
-        new ReduceStep(
-            lane,
-            tree,
-            inputs,
-            tile.rows().size(),
-            tile.cols().size(),
-            reduction.tally(),
-            reduction.eachRow(),
-            tallies));
+    return new ReduceStep(
+        lane,
+        tree,
+        inputs,
+        tile.rows().size(),
+        tile.cols().size(),
+        reduction.tally(),
+        reduction.eachRow(),
+        tallies);
   }
 
   public void endStrip(Indices rows) {
     if (reduction.eachRow()) {
       sink.take(ofRows(rows), new Tile(rows, fields));
-      ofRows = null;
+      ofRows.remove(rows);
     }
   }
 
@@ -69,10 +70,8 @@ public final class Tallies {
   }
 
   private View ofRows(Indices rows) {
-    if (ofRows == null) {
-      ofRows = builder.zero(new Tile(rows, fields).viewIn(ofStrips.next()));
-    }
-    return ofRows;
+    return ofRows.computeIfAbsent(
+        rows, key -> builder.zero(new Tile(rows, fields).viewIn(ofStrips.next())));
   }
 
   private View ofColumns(Indices cols) {
