@@ -93,20 +93,20 @@ object SparkInternals {
   private def wordsOf(spark: Spark): Seq[Words] = {
     def in(name: String) = s"$Prefix$name.class"
     def same(reader: String, text: String, writer: String) = Words(reader, text, writer, text)
-    val (failures, daemon) = ("runtime/spark/Failures", "compat/BarrierTimer")
+    val (failures, daemon) = ("spark/Failures", "spark/compat/BarrierTimer")
     val (scheduler, cancelled) = (in("scheduler/DAGScheduler"), "Job \\d+ cancelled")
     val isFour = spark.isAtLeast(4, 0)
     val errors = if (isFour) "error/error-conditions.json" else "error/error-classes.json"
     val everywhere = Seq(
       same(failures, "Stage failed because barrier task", scheduler),
-      same("runtime/spark/Blocks", "piece", in("broadcast/TorrentBroadcast")),
+      same("spark/Blocks", "piece", in("broadcast/TorrentBroadcast")),
       same("cli/SparkLauncher", "spark.submit.deployMode", in("internal/config/package$")),
-      same("io/TableFormat", ".DefaultSource", in("sql/execution/datasources/DataSource$")),
+      same("format/common/TableFormat", ".DefaultSource", in("sql/execution/datasources/DataSource$")),
       same("_queries.py", "UNRESOLVABLE_TABLE_VALUED_FUNCTION", errors)
     )
     val vectors = Seq("ml/linalg/Vector", "mllib/linalg/Vector").map { vector =>
       val name = Prefix + vector
-      Words("runtime/pack/RowSource", name.replace('/', '.'), in(vector + "UDT"), s"Class<L$name;>")
+      Words("source/pack/RowSource", name.replace('/', '.'), in(vector + "UDT"), s"Class<L$name;>")
     }
     val onFour = Seq(
       Words(failures, cancelled, errors, "Job <jobId> cancelled <reason>"),

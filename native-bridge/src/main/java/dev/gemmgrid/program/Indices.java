@@ -20,6 +20,7 @@ public final class Indices implements Serializable {
 
   private final long[] firsts;
   private final long[] ends;
+  private transient int hash;
 
   private Indices(long[] firsts, long[] ends) {
     this.firsts = firsts;
@@ -88,6 +89,12 @@ public final class Indices implements Serializable {
 
   /** The values at the given positions. {@link #NONE} selects itself. */
   public Indices select(Indices positions) {
+    // A loop's steps then share one list, however long it is.
+    if (positions.isCounting() && positions.size() == size()) {
+      return this;
+    } else if (isCounting() && positions.liesBelow(size())) {
+      return positions;
+    }
     var builder = new Builder();
     for (int run = 0; run < positions.runs(); run++) {
       long first = positions.first(run);
@@ -99,6 +106,19 @@ public final class Indices implements Serializable {
       }
     }
     return builder.build();
+  }
+
+  private boolean isCounting() {
+    return firsts.length == 1 && firsts[0] == 0;
+  }
+
+  private boolean liesBelow(long end) {
+    for (int run = 0; run < runs(); run++) {
+      if (firsts[run] != NONE && (firsts[run] < 0 || firsts[run] > end - length(run))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** This list, filled up to {@code size} with {@link #NONE}. */
@@ -186,7 +206,10 @@ public final class Indices implements Serializable {
 
   @Override
   public int hashCode() {
-    return 31 * Arrays.hashCode(firsts) + Arrays.hashCode(ends);
+    if (hash == 0) {
+      hash = 31 * Arrays.hashCode(firsts) + Arrays.hashCode(ends);
+    }
+    return hash;
   }
 
   @Override

@@ -21,7 +21,13 @@ public final class AxisMatcher {
    */
   public static Alignment match(
       Axis leftAxis, Axis rightAxis, AxisNames names, @Nullable Boolean allowUnmatched) {
-    return meet(Readings.of(leftAxis, rightAxis, names), names, allowUnmatched);
+    return rightAxis
+        .labels()
+        .lastMatch()
+        .get(
+            Arrays.asList(leftAxis, rightAxis, names, allowUnmatched),
+            Alignment.class,
+            () -> meet(Readings.of(leftAxis, rightAxis, names), names, allowUnmatched));
   }
 
   static Alignment meet(Readings both, AxisNames names, @Nullable Boolean allowUnmatched) {

@@ -28,6 +28,8 @@ import org.apache.spark.unsafe.types.UTF8String;
  */
 public final class Ids implements Labels, Serializable {
   private static final long serialVersionUID = 1L;
+
+  private final LastMatch lastMatch = new LastMatch();
   private static final Set<DataType> WHOLE_TYPES =
       Set.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
 
@@ -107,6 +109,11 @@ public final class Ids implements Labels, Serializable {
   @Override
   public DataType type() {
     return type;
+  }
+
+  @Override
+  public LastMatch lastMatch() {
+    return lastMatch;
   }
 
   @Override

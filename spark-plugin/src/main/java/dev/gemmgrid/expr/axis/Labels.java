@@ -10,4 +10,6 @@ public sealed interface Labels permits Ids, ShuffledIds {
 
   /** All of them, on the driver. */
   Ids collect();
+
+  LastMatch lastMatch();
 }

@@ -1,6 +1,7 @@
 package dev.gemmgrid.expr.axis;
 
 import dev.gemmgrid.program.Indices;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -18,6 +19,17 @@ public record Overlay(Axis axis, Indices left, Indices right) {
 
   /** Two axes, cell on cell: the left one, with any ids that only the right one has. */
   public static Overlay of(
+      Axis left, Axis right, AxisNames names, @Nullable Boolean allowUnmatched) {
+    return right
+        .labels()
+        .lastMatch()
+        .get(
+            Arrays.asList(left, right, names, allowUnmatched),
+            Overlay.class,
+            () -> lay(left, right, names, allowUnmatched));
+  }
+
+  private static Overlay lay(
       Axis left, Axis right, AxisNames names, @Nullable Boolean allowUnmatched) {
     Readings read = Readings.of(left, right, names);
     Alignment both = AxisMatcher.meet(read, names, allowUnmatched);

@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 public final class ShuffledIds implements Labels, Serializable {
   private static final long serialVersionUID = 1L;
 
+  private final LastMatch lastMatch = new LastMatch();
+
   /** What a pack task writes: its ids, in the order of their positions. */
   public record Part(int partition, long checksum, Ids ids) implements Serializable {}
 
@@ -47,6 +49,11 @@ public final class ShuffledIds implements Labels, Serializable {
   @Override
   public DataType type() {
     return type;
+  }
+
+  @Override
+  public LastMatch lastMatch() {
+    return lastMatch;
   }
 
   @Override
