@@ -164,8 +164,14 @@ public final class Literal implements Serializable {
     return values;
   }
 
-  /** Some cells in a new array. */
+  /** Some cells, in an array that must not be changed. */
   public byte[] read(Indices down, Indices across, ElementType wanted) {
+    if (cells != null
+        && wanted == type
+        && down.equals(Indices.range(0, rows))
+        && RowSpans.areAll(across, cols)) {
+      return cells;
+    }
     byte[] bytes = new byte[Math.toIntExact(down.size() * across.size() * wanted.bytes())];
     if (bytes.length > 0) {
       tile(down, across, wanted, "the matrix").read(0, ByteBuffer.wrap(bytes));

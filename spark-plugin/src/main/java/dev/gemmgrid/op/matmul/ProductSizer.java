@@ -145,8 +145,9 @@ final class ProductSizer {
           candidate(tiled, forcedOr(choices.panelSize(), sparsity.tile(), inner), tiled < rows));
     }
     if (operation.isSymmetric() && (algorithm.splitsInner() || grid.size() == 1)) {
-      long tile =
-          Math.max(SMALLEST_TRIANGLE_TILE, evenly(rows, Sizes.ceilDiv(rows, TRIANGLE_TILES)));
+      // FP64 is slow enough to keep a GPU busy on tiles of half the size.
+      long smallest = SMALLEST_TRIANGLE_TILE / (operation.precision() == Precision.FP64 ? 2 : 1);
+      long tile = Math.max(smallest, evenly(rows, Sizes.ceilDiv(rows, TRIANGLE_TILES)));
       long edge = forcedOr(choices.stripSize(), tile, rows);
       if (machine.speeds().tensorCores()) {
         preferred.add(candidate(edge, longPanel(rows, inner, panel), false, Shortcut.TRIANGLE));
@@ -178,7 +179,14 @@ final class ProductSizer {
 
   /** X'X of a narrow X waits for its uploads, and each takes a millisecond to get going. */
   private long longPanel(long cols, long inner, long panel) {
-    long rowBytes = cols * operation.a().matrix().type().bytes();
+    long rowBytes =
+        cols
+            * operation
+                .left()
+                .fullOperands()
+                .mapToInt(read -> read.matrix().type().bytes())
+                .max()
+                .orElse(Double.BYTES);
     long longest = Math.min(2 * STEP_BYTES / rowBytes, inner / FEWEST_LONG_PANELS);
     return longest > panel ? size(choices.panelSize(), inner, longest) : panel;
   }
