@@ -5,6 +5,7 @@ import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Op.Compute;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +30,8 @@ public record GemmStep(
     View c,
     boolean accumulate,
     boolean tf32,
-    Op.@Nullable Compute epilogue)
-    implements Op.Compute {
+    @Nullable Compute epilogue)
+    implements Compute {
   public GemmStep(
       View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
     this(a, transposeA, b, transposeB, c, accumulate, false, null);
