@@ -101,7 +101,11 @@ object SparkInternals {
       same(failures, "Stage failed because barrier task", scheduler),
       same("spark/Blocks", "piece", in("broadcast/TorrentBroadcast")),
       same("cli/SparkLauncher", "spark.submit.deployMode", in("internal/config/package$")),
-      same("format/common/TableFormat", ".DefaultSource", in("sql/execution/datasources/DataSource$")),
+      same(
+        "format/common/TableFormat",
+        ".DefaultSource",
+        in("sql/execution/datasources/DataSource$")
+      ),
       same("_queries.py", "UNRESOLVABLE_TABLE_VALUED_FUNCTION", errors)
     )
     val vectors = Seq("ml/linalg/Vector", "mllib/linalg/Vector").map { vector =>

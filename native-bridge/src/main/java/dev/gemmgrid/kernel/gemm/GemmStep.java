@@ -4,7 +4,7 @@ import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
+import dev.gemmgrid.program.Op.Compute;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +29,8 @@ public record GemmStep(
     View c,
     boolean accumulate,
     boolean tf32,
-    Op.@Nullable Compute epilogue)
-    implements Op.Compute {
+    @Nullable Compute epilogue)
+    implements Compute {
   public GemmStep(
       View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
     this(a, transposeA, b, transposeB, c, accumulate, false, null);
@@ -87,7 +87,7 @@ public record GemmStep(
     return new Arithmetic(flops(), a.type(), tf32);
   }
 
-  private static boolean startsWith(Op.Compute epilogue, View c) {
+  private static boolean startsWith(Compute epilogue, View c) {
     boolean coversC =
         epilogue instanceof ReduceStep reduce
             ? reduce.rows() == c.rows() && reduce.cols() == c.cols()
