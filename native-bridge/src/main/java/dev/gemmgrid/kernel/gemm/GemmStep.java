@@ -4,7 +4,6 @@ import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.kernel.reduce.ReduceStep;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Lane;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Op.Compute;
 import java.util.List;
 import java.util.stream.Stream;
@@ -88,7 +87,7 @@ public record GemmStep(
     return new Arithmetic(flops(), a.type(), tf32);
   }
 
-  private static boolean startsWith(Op.Compute epilogue, View c) {
+  private static boolean startsWith(Compute epilogue, View c) {
     boolean coversC =
         epilogue instanceof ReduceStep reduce
             ? reduce.rows() == c.rows() && reduce.cols() == c.cols()
