@@ -126,6 +126,10 @@ public final class Literal implements Serializable {
           firstCell,
           chunk.limit() / op.source().type().bytes(),
           (firstRow, count, part, cell) -> {
+            if (op.rows().runs() == 1 && RowSpans.areAll(part, cols)) {
+              copier.copy(source, cell, target, op.rows().get(firstRow) * cols, count * cols);
+              return;
+            }
             for (long row = 0; row < count; row++) {
               long start = op.rows().get(firstRow + row) * cols;
               for (int run = 0; run < part.runs(); run++) {
