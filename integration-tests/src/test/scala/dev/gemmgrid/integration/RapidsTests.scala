@@ -288,7 +288,15 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
 
 /** Executors in JVMs of their own, which can reach each other's device slabs only by asking. */
 abstract class ClusterRapidsTests(backend: String, deployment: Deployment)
-    extends RapidsSuiteBase(backend, deployment) {
+    extends RapidsSuiteBase(
+      backend,
+      // The stand-in uses classes of the jar, so one class loader must have both.
+      deployment.set(
+        Map(
+          "spark.executorEnv.SPARK_DIST_CLASSPATH" -> s"${Environment.testClasses}:${Environment.bundle}"
+        )
+      )
+    ) {
 
   private def spread(matrix: Matrix): GridMatrix = {
     val packed = fromRows(ClusterRapidsTests.onePartEach(shuffledRows(matrix)))

@@ -9,9 +9,9 @@ import dev.gemmgrid.spark.Blocks;
 import dev.gemmgrid.spark.Failures;
 import dev.gemmgrid.spark.RecordShuffle;
 import dev.gemmgrid.spark.RecordShuffle.Entry;
+import dev.gemmgrid.spark.Serial;
 import dev.gemmgrid.spark.TaskRdd;
 import dev.gemmgrid.spark.ThisJvm;
-import java.io.Serializable;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
@@ -101,7 +101,7 @@ public final class RankStage {
         (unused, task) -> new Answer(shuffle.readAll(task)));
   }
 
-  private record Answer(List<Entry> entries) implements Serializable {}
+  private record Answer(List<Entry> entries) implements Serial.Bulky {}
 
   private List<TaskRdd.Task<Integer>> tasks() {
     Cluster cluster = application.cluster();

@@ -1,8 +1,11 @@
 package dev.gemmgrid.spark;
 
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.ObjectInputStream;
+import java.io.OutputStream;
 import java.io.Serializable;
 import org.apache.commons.lang3.SerializationUtils;
 
@@ -11,10 +14,26 @@ import org.apache.commons.lang3.SerializationUtils;
  * serializer, nor on Kryo's registrations, nor on the class loader of one of Spark's threads.
  */
 public final class Serial {
+  /** A message that is mostly a few arrays, which may be large. */
+  public interface Bulky extends Serializable {}
+
   private Serial() {}
 
   public static byte[] write(Serializable value) {
-    return SerializationUtils.serialize(value);
+    if (!(value instanceof Bulky)) {
+      return SerializationUtils.serialize(value);
+    }
+    // Measuring it first costs less than the fresh memory of a buffer that grows.
+    var size = new DataOutputStream(OutputStream.nullOutputStream());
+    SerializationUtils.serialize(value, size);
+    var bytes =
+        new ByteArrayOutputStream(size.size()) {
+          byte[] all() {
+            return buf;
+          }
+        };
+    SerializationUtils.serialize(value, bytes);
+    return bytes.all();
   }
 
   public static <T> T read(byte[] bytes, Class<T> type) {
