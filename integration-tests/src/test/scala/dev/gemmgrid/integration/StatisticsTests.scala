@@ -151,12 +151,29 @@ trait StatisticsTests extends DeviceTests {
     assertClose(local(product), gram(centerRows(x).transpose))
   }
 
-  testOnDevices("NaN spreads to the zeros of a normalized row") {
-    val x = Array.tabulate(256, 1024)((i, j) => if (i / 128 == j / 128) 1.0 else 0)
-    x(0)(0) = NaN
+  testOnDevices("normalized rows keep their zeros out of a product, unless NaN spreads to them") {
+    def flopsWith(corner: Double) = {
+      val x = Array.tabulate(256, 1024)((i, j) => if (i / 128 == j / 128) 1.0 else 0)
+      x(0)(0) = corner
+      val z = GridMatrix.of(spark, x).normalize(EACH_ROW)
+      val product =
+        z.multiply(grid(Matrix.signed(1024, 2, 1).map(_ => 1))).option("block-size", 128)
+      val sums = x.map(row => Array.fill(2)(row.sum / Math.sqrt(128)))
+      assertClose(local(product), new Matrix(sums))
+      flops(product.report())
+    }
+    assert(flopsWith(1) < flopsWith(NaN) / 2)
+  }
+
+  testOnDevices("the cosines between sparse rows skip their zeros") {
+    val x = Array.tabulate(512, 512)((i, j) => if (i / 128 == j / 128) 1.0 + (i + j) % 3 else 0)
     val z = GridMatrix.of(spark, x).normalize(EACH_ROW)
-    val product = z.multiply(grid(Matrix.signed(1024, 2, 1).map(_ => 1))).option("block-size", 128)
-    assertClose(local(product), new Matrix(x.map(row => Array.fill(2)(row.sum / Math.sqrt(128)))))
+    val cosines = z.multiply(z.transpose()).option("block-size", 128)
+    val unit = new Matrix(x.map({ row =>
+      val length = Math.sqrt(row.map(v => v * v).sum); row.map(_ / length)
+    }))
+    assertClose(local(cosines), gram(unit.transpose))
+    assert(flops(cosines.report()) < 512.0 * 512 * 512 / 2)
   }
 
   test("a centered float that overflows is refused") {

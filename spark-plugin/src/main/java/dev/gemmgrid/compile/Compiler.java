@@ -20,6 +20,7 @@ import dev.gemmgrid.plan.Operand;
 import dev.gemmgrid.plan.Operation;
 import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.scalar.ScalarFunction;
 import dev.gemmgrid.scalar.ScalarTree;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -140,8 +141,33 @@ public final class Compiler {
     JobMatrix nowhere =
         computed.computeIfAbsent(
             reference.owner(),
-            owner -> number(owner, formula.outputType(0), false, formula.isOnDevices(), false));
+            owner ->
+                withZeros(
+                    draft,
+                    owner,
+                    number(owner, formula.outputType(0), false, formula.isOnDevices(), false)));
     return new Factor(operand(reference, nowhere), formula, cell);
+  }
+
+  /** A normalized matrix has the zeros of a finite source, and no cell beyond 1. */
+  private JobMatrix withZeros(StepDraft draft, Expression matrix, JobMatrix dense) {
+    Expression source = matrix;
+    boolean isNormalized = false;
+    while (graph.work(source) instanceof DeviceWork.Cells cells
+        && (cells.normalizes() || (cells.function() == ScalarFunction.CAST && !isNormalized))
+        && cells.arguments().get(0).isAsStored()) {
+      isNormalized |= cells.normalizes();
+      source = cells.arguments().get(0).owner();
+    }
+    // An 8-bit operand needs its true range.
+    boolean maySkip =
+        isNormalized
+            && draft.work() instanceof DeviceWork.Product product
+            && !product.arithmetic().precision().isScaled();
+    Occupancy zeros = maySkip ? inventory.occupancy(source) : null;
+    return zeros == null || !inventory.range(source, graph.options()).finite()
+        ? dense
+        : dense.with(zeros).with(new JobMatrix.Range(1, true));
   }
 
   private Formula formula(FormulaFusion.Fused fused) {

@@ -21,9 +21,19 @@ public sealed interface DeviceWork {
    *
    * @param arguments of which a number's reference only names it
    * @param isExact whether it keeps its type when it follows a product of another precision
+   * @param normalizes whether it divides its first argument by that one's own lengths
    */
-  record Cells(ScalarFunction function, Real type, boolean isExact, List<Reference> arguments)
+  record Cells(
+      ScalarFunction function,
+      Real type,
+      boolean isExact,
+      List<Reference> arguments,
+      boolean normalizes)
       implements DeviceWork {
+    public Cells(ScalarFunction function, Real type, boolean isExact, List<Reference> arguments) {
+      this(function, type, isExact, arguments, false);
+    }
+
     @Override
     public List<Reference> operands() {
       return arguments.stream().filter(argument -> !argument.owner().isNumber()).toList();

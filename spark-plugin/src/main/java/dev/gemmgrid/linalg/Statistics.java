@@ -86,7 +86,7 @@ public final class Statistics {
         matrix,
         x -> {
           Expression length = Reductions.lengths(x, direction);
-          return doubles(DIVIDE, x, doubles(WHERE, length, length, x.number(1)));
+          return Cellwise.normalized(x, doubles(WHERE, length, length, x.number(1)));
         });
   }
 

@@ -34,6 +34,10 @@ public record JobMatrix(
     return new JobMatrix(id, type, rows, cols, onHost, onDevices, isLiteral, occupancy, known);
   }
 
+  public JobMatrix with(Occupancy known) {
+    return new JobMatrix(id, type, rows, cols, onHost, onDevices, isLiteral, known, range);
+  }
+
   public double bytes() {
     return (double) rows * cols * type.bytes();
   }

@@ -22,9 +22,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param exact the type to compute in, whatever the inputs and settings; null to follow them
  * @param stored the result's type; null for the inputs'
+ * @param normalizes as in {@link DeviceWork.Cells}
  */
-public record Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable ElementType stored)
+public record Cellwise(
+    ScalarFunction function, @Nullable Real exact, @Nullable ElementType stored, boolean normalizes)
     implements Primitive {
+  Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable ElementType stored) {
+    this(function, exact, stored, false);
+  }
+
   /** With NumPy's types: floats with a number stay floats. */
   public static Expression of(ScalarFunction function, Expression... inputs) {
     return Expression.of(new Cellwise(function, null, null), inputs);
@@ -33,6 +39,12 @@ public record Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable 
   /** Computed and kept in doubles, as the parts of a statistic are. */
   static Expression inDoubles(ScalarFunction function, Expression... inputs) {
     return Expression.of(new Cellwise(function, Real.DOUBLE, ElementType.FP64), inputs);
+  }
+
+  /** In doubles, over the lengths of its own rows or columns, none of which is given as zero. */
+  public static Expression normalized(Expression matrix, Expression lengths) {
+    return Expression.of(
+        new Cellwise(ScalarFunction.DIVIDE, Real.DOUBLE, ElementType.FP64, true), matrix, lengths);
   }
 
   /** To the type that a user has named. */
@@ -79,7 +91,8 @@ public record Cellwise(ScalarFunction function, @Nullable Real exact, @Nullable 
             : options.get(Settings.RESULT_TYPE).orElse(common);
     return new Resolved(
         cells.schema(result),
-        new DeviceWork.Cells(function, type, exact != null || isWide, cells.references()),
+        new DeviceWork.Cells(
+            function, type, exact != null || isWide, cells.references(), normalizes),
         options,
         cells.padding());
   }
