@@ -100,6 +100,11 @@ trait ReductionTests extends DeviceTests {
     }
   }
 
+  testOnDevices("a length that overflows still gives unit rows") {
+    val x = shuffled(Matrix(Seq(1.2e308, -1.6e308), Seq(3, 4)))
+    assertClose(local(x.normalize(EACH_ROW)), Matrix(Seq(0.6, -0.8), Seq(0.6, 0.8)))
+  }
+
   testOnDevices("W9: a correlation stays within 1, and is exactly 1 on its diagonal") {
     assert(
       local(shuffled(Matrix(Seq(1, 2), Seq(2, 4), Seq(4, 8))).correlation()) == Matrix(

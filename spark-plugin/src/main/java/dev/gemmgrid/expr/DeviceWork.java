@@ -21,7 +21,7 @@ public sealed interface DeviceWork {
    *
    * @param arguments of which a number's reference only names it
    * @param isExact whether it keeps its type when it follows a product of another precision
-   * @param normalizes whether it divides its first argument by that one's own lengths
+   * @param normalizes whether it scales its first argument towards unit length
    */
   record Cells(
       ScalarFunction function,

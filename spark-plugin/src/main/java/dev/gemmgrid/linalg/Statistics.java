@@ -82,12 +82,7 @@ public final class Statistics {
 
   /** Over the Euclidean length, unless that is zero. */
   public static Expression normalize(Expression matrix, Direction direction) {
-    return prepared(
-        matrix,
-        x -> {
-          Expression length = Reductions.lengths(x, direction);
-          return Cellwise.normalized(x, doubles(WHERE, length, length, x.number(1)));
-        });
+    return prepared(matrix, x -> Reductions.overLengths(x, direction, /* forZeros= */ 1));
   }
 
   /** X'X. Its sums are as long as the matrix is high, so they are in FP64 unless asked. */
@@ -109,7 +104,7 @@ public final class Statistics {
         x ->
             prepared(
                 center(x, Direction.EACH_COLUMN),
-                c -> doubles(DIVIDE, c, Reductions.lengths(c, Direction.EACH_COLUMN))),
+                c -> Reductions.overLengths(c, Direction.EACH_COLUMN, /* forZeros= */ 0)),
         (x, gram) -> {
           Expression isOne =
               doubles(

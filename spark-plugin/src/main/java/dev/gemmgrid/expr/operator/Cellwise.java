@@ -41,10 +41,13 @@ public record Cellwise(
     return Expression.of(new Cellwise(function, Real.DOUBLE, ElementType.FP64), inputs);
   }
 
-  /** In doubles, over the lengths of its own rows or columns, none of which is given as zero. */
-  public static Expression normalized(Expression matrix, Expression lengths) {
+  /**
+   * In doubles, as a step towards unit length. A product may then skip the zeros of a sparse
+   * source.
+   */
+  static Expression normalizing(ScalarFunction function, Expression matrix, Expression factors) {
     return Expression.of(
-        new Cellwise(ScalarFunction.DIVIDE, Real.DOUBLE, ElementType.FP64, true), matrix, lengths);
+        new Cellwise(function, Real.DOUBLE, ElementType.FP64, true), matrix, factors);
   }
 
   /** To the type that a user has named. */

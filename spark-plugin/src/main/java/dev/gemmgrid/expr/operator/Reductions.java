@@ -97,6 +97,28 @@ public final class Reductions {
     return root(squares(x, eachRow, direction == null, x.schema().type() == ElementType.FP64));
   }
 
+  /**
+   * In doubles, each row or column over its length, of a matrix whose schema is known.
+   *
+   * @param forZeros what a length of zero is taken for
+   */
+  public static Expression overLengths(Expression x, Direction direction, double forZeros) {
+    List<Expression> squares =
+        squares(x, isEachRow(direction), false, x.schema().type() == ElementType.FP64);
+    Expression length = root(squares);
+    Expression divisor = doubles(WHERE, length, length, x.number(forZeros));
+    if (squares.size() == 1) {
+      return Cellwise.normalizing(DIVIDE, x, divisor);
+    }
+    // The length of finite cells may overflow, and then stays scaled down.
+    Expression overflows = doubles(GT, length, x.number(Double.MAX_VALUE));
+    Expression scaled = doubles(WHERE, overflows, doubles(SQRT, squares.get(2)), divisor);
+    return Cellwise.normalizing(
+        TIMES,
+        Cellwise.normalizing(DIVIDE, x, scaled),
+        doubles(WHERE, overflows, x.number(1 / SCALE), x.number(1)));
+  }
+
   /** One cell: the largest finite magnitude, or 1 if that is 0. */
   public static Expression peak(Expression matrix) {
     return Composition.of(
