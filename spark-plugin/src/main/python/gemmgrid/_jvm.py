@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import tempfile
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from py4j.java_gateway import JavaClass
@@ -21,11 +25,14 @@ if TYPE_CHECKING:
 Java: TypeAlias = Any
 T = TypeVar("T")
 
-PROTOCOL = 2
+PROTOCOL = 3
 """What `PythonBridge.protocol` must return."""
 
 _CANCEL_EVERY_SECONDS = 0.02
 _CANCEL_PATIENCE_SECONDS = 5
+
+# The inboxes of the threads that wait for work.
+_IDLE: SimpleQueue[SimpleQueue[Callable[[], None]]] = SimpleQueue()
 
 _MISSING_JAR = """\
 Spark's driver does not have gemmgrid's jar. Add gemmgrid-cuda12 or gemmgrid-cuda13, whichever \
@@ -42,9 +49,8 @@ class Jvm:
     def __init__(self, session: SparkSession) -> None:
         self.session = session
         self._require_running()
-        self.bridge = self.type("dev.gemmgrid.PythonBridge")
-        if not isinstance(self.bridge, JavaClass):
-            raise GemmGridError(_MISSING_JAR)
+        self._gateway: Java = session.sparkContext._gateway
+        self.bridge = _bridge(self._gateway)
         if self.call(lambda: self.bridge.protocol()) != PROTOCOL:
             raise GemmGridError(
                 "The package gemmgrid and the jar are from different releases. Install the wheel "
@@ -55,8 +61,19 @@ class Jvm:
         return getattr(self.session._jvm, name)
 
     @property
+    def values(self) -> Java:
+        """The `ClientValues` of this process, which all its sessions share."""
+        return _values(self._gateway)
+
+    @property
     def is_running(self) -> bool:
         return self.session.sparkContext._jsc is not None
+
+    @contextlib.contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        """A path under `spark.local.dir` that only this user can read."""
+        with tempfile.TemporaryDirectory(dir=self.session.sparkContext._temp_dir) as folder:
+            yield Path(folder, "chunk")
 
     def call(self, work: Callable[[], T]) -> T:
         """Does work that starts no job."""
@@ -77,17 +94,13 @@ class Jvm:
         another thread makes the calls, with this one's job group, pool and tags, and one more tag.
         """
         self._require_running()
-        context = self.session._jsc.sc()
-        properties = context.getLocalProperties().clone()
+        session = self.session._jsparkSession
+        properties = self.bridge.properties(session)
         tag = f"gemmgrid-{uuid.uuid4().hex}"
         outcome: Future[T] = Future()
 
         def tagged() -> T:
-            self.type("org.apache.spark.sql.SparkSession").setActiveSession(
-                self.session._jsparkSession
-            )
-            context.setLocalProperties(properties)
-            context.addJobTag(tag)
+            self.bridge.enter(session, properties, tag)
             return work()
 
         def attempt() -> None:
@@ -98,11 +111,11 @@ class Jvm:
                 outcome.set_exception(error)
 
         try:
-            threading.Thread(target=attempt, name=tag, daemon=True).start()
+            _on_another_thread(attempt)
             error = outcome.exception()
         except BaseException:
             if not outcome.cancel():
-                _cancel_jobs(context, tag, outcome)
+                _cancel_jobs(session.sparkContext(), tag, outcome)
             raise
         if error is None:
             return outcome.result()
@@ -120,6 +133,50 @@ class Jvm:
             # Spark's messages go on with an executor's stack trace.
             message = failure.toString().partition("\n\tat ")[0]
         return GemmGridError(message, helper.getStackTrace(failure))
+
+
+class _Statics:
+    """A class's static methods. Py4J would ask the JVM for each of them at every call."""
+
+    def __init__(self, java_class: JavaClass) -> None:
+        self._class = java_class
+
+    def __getattr__(self, name: str) -> Java:
+        method = getattr(self._class, name)
+        setattr(self, name, method)
+        return method
+
+
+@functools.cache
+def _bridge(gateway: Java) -> _Statics:
+    found = getattr(gateway.jvm, "dev.gemmgrid.PythonBridge")
+    if not isinstance(found, JavaClass):
+        raise GemmGridError(_MISSING_JAR)
+    return _Statics(found)
+
+
+@functools.cache
+def _values(gateway: Java) -> Java:
+    return getattr(gateway.jvm, "dev.gemmgrid.python.ClientValues")()
+
+
+def _on_another_thread(work: Callable[[], None]) -> None:
+    """Threads are kept, since each new one costs a connection and a thread of the JVM.
+
+    An executor's would not do: Python waits for them at exit, even after an interrupt.
+    """
+
+    def serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+        while True:
+            inbox.get()()
+            _IDLE.put(inbox)
+
+    try:
+        inbox = _IDLE.get_nowait()
+    except Empty:
+        inbox = SimpleQueue()
+        threading.Thread(target=serve, args=[inbox], name="gemmgrid-caller", daemon=True).start()
+    inbox.put(work)
 
 
 def _cancel_jobs(context: Java, tag: str, outcome: Future[T]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import dataclasses
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PROTOCOL = 2
+PROTOCOL = 3
 """What `ClientCall.PROTOCOL` must be."""
 
 _MISSING_FUNCTIONS = """\
@@ -62,9 +62,9 @@ def settings(options: Mapping[str, object]) -> Sql:
     return _strings("map", (str(part) for pair in options.items() for part in pair))
 
 
-def action(name: str, views: Iterable[str], /, *tables: Sql, **options: object) -> Sql:
+def action(name: str, values: Iterable[str], /, *tables: Sql, **options: object) -> Sql:
     """A call of the function that only this package uses."""
-    ours = {"protocol": PROTOCOL, "action": name, "views": ",".join(views)}
+    ours = {"protocol": PROTOCOL, "action": name, "names": ",".join(values)}
     return call("python", *tables, settings(options | ours))
 
 
@@ -101,7 +101,7 @@ class View:
     def __init__(self, session: SparkSession) -> None:
         self.name = f"gemmgrid_{uuid.uuid4().hex}"
         self.table = Sql(f"TABLE({self.name})")
-        when_unreachable(self, functools.partial(_drop, session, self.name))
+        when_unreachable(self, Dropping(session, "drop-views"), self.name)
 
     @staticmethod
     def of(data: DataFrame) -> View:
@@ -111,9 +111,19 @@ class View:
         return view
 
 
-def _drop(session: SparkSession, view: str) -> None:
-    if not cast(Any, session).is_stopped:
-        run(session, action("drop", [view]))
+@dataclasses.dataclass(frozen=True)
+class Dropping:
+    """Drops names by an action. Equal ones share a query."""
+
+    session: SparkSession
+    action: str
+
+    def __call__(self, names: str) -> None:
+        session = cast(Any, self.session)
+        # `stop` takes this lock too. It can hang if it closes the client amid a query.
+        with session._lock:
+            if not session.is_stopped:
+                run(session, action(self.action, [names]))
 
 
 def _strings(function: str, values: Iterable[str]) -> Sql:

@@ -59,9 +59,10 @@ def test_a_source_is_read_once_and_a_result_outlives_its_matrix(server, spark):
     noise = spark.range(3).selectExpr("double(java_method('java.lang.Math', 'random')) AS x")
     with GridMatrix.from_rows(noise, "x") as x, x.gram() as gram:
         wanted = (x.to_numpy() ** 2).sum()
-        name = gram._handle.view.name
+        probe = gram._handle.backend.query("output", [gram._handle], output="shape")
         values = gram.to_rows().select("values")
-    server.wait_until(lambda: not spark.catalog.tableExists(name))
+    with pytest.raises(GemmGridError, match="has been closed"):
+        server.wait_until(lambda: not _queries.run(spark, probe))
     assert values.first()[0] == values.first()[0] == [pytest.approx(wanted)]
 
 
@@ -92,8 +93,10 @@ def test_arrays_come_back_as_they_went(shape):
     assert_array_equal(GridMatrix.from_numpy(cells).T.to_numpy(), cells.T, strict=True)
 
 
-def test_persisted_matrices_and_gradients():
-    z = GridMatrix.from_numpy(A) @ B
+def test_persisted_matrices_and_gradients(other_session):
+    # A small matrix would travel with each job, and never be laid out on the devices.
+    other_session.conf.set("spark.gemmgrid.test.literal-bytes", "0")
+    z = GridMatrix.from_numpy(A, other_session) @ B
     h = z.relu()
     GridMatrix.persist_all(z, h)
     slopes = h.unpersist().relu_backward(z).bias_gradient()
@@ -191,7 +194,7 @@ def test_an_error_of_a_job_has_our_message_and_no_trace(spark):
     ("mistake", "message"),
     [
         (lambda x: x.gram(precison="bf16"), r'^A product has no option "precison".*[a-z]\.$'),
-        (lambda x: x.option(operation="relu"), 'no option "operation"'),
+        (lambda x: x.search_self("dot", k=1), 'no option "k"'),
         (lambda x: (x @ x).shape, "^Cannot multiply 4 x 3 by 4 x 3"),
         (lambda x: x.search_self("dot").pairs(), "needs a threshold"),
         (lambda x: x.to_block_matrix(), "^MLlib's BlockMatrix needs classic Spark"),

@@ -1,7 +1,7 @@
 package dev.gemmgrid;
 
-import dev.gemmgrid.runtime.SearchQuery;
-import dev.gemmgrid.runtime.spark.Failures;
+import dev.gemmgrid.linalg.SearchQuery;
+import dev.gemmgrid.spark.Failures;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
@@ -57,6 +57,6 @@ public final class Search {
 
   /** What ran for {@link #topK}, in its pass over all queries. It computes if need be. */
   public ProductReport report(int k) {
-    return Failures.unwrapped(() -> query.report(k, ProductReport::new));
+    return Failures.unwrapped(() -> new ProductReport(query.run(k)));
   }
 }

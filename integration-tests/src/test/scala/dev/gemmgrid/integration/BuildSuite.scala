@@ -27,8 +27,12 @@ class BuildSuite extends AnyFunSuite {
   private def entries(jar: Path): Seq[String] =
     Using.resource(new JarFile(jar.toFile))(_.entries().asScala.map(_.getName).toList)
 
-  private def ourClasses(jar: Path): Seq[String] =
-    entries(jar).collect { case s"dev/gemmgrid/$name.class" => s"dev/gemmgrid/$name" }
+  /**
+   * Not the shaded libraries, which have parts that we never load, and whose needs are left out.
+   */
+  private def ourClasses(jar: Path): Seq[String] = entries(jar).collect {
+    case s"dev/gemmgrid/$name.class" if !name.startsWith("shaded/") => s"dev/gemmgrid/$name"
+  }
 
   private def bundle(cuda: Int): Path =
     Path.of(Environment.bundle.toString.replace("cuda13", s"cuda$cuda"))
@@ -38,7 +42,9 @@ class BuildSuite extends AnyFunSuite {
 
   private def assertLinks(jar: Path, spark: Spark): Unit = linking(jar, spark) { linker =>
     val ours = ourClasses(jar)
-    assert(ours.contains("dev/gemmgrid/GridMatrix") && ours.contains("dev/gemmgrid/cuda/Nccl"))
+    assert(
+      ours.contains("dev/gemmgrid/GridMatrix") && ours.contains("dev/gemmgrid/cuda/loader/Nccl")
+    )
     val expected = SparkInternals.missingFrom(spark)
     val found = ours.flatMap(linker.problemsOf)
     assertNone(found.filterNot(problem => expected.exists(problem.contains)))
@@ -79,7 +85,7 @@ class BuildSuite extends AnyFunSuite {
     test(s"$spark has all that the built jar refers to")(assertLinks(Environment.bundle, spark))
 
     if (spark != compiledFor) test(s"$spark calls every method that overrides one of Spark's") {
-      assert(intendedOverrides("dev/gemmgrid/runtime/spark/TaskRdd.getPreferredLocations"))
+      assert(intendedOverrides("dev/gemmgrid/spark/TaskRdd.getPreferredLocations"))
       assertNone(intendedOverrides -- overrides(spark))
     }
 

@@ -3,6 +3,7 @@ package dev.gemmgrid.integration
 import ai.rapids.cudf.{Rmm, Table}
 import ai.rapids.cudf.ColumnVector.Layout
 import com.nvidia.spark.SQLPlugin
+import com.nvidia.spark.rapids.HostAddressSpace
 import dev.gemmgrid.{
   Direction,
   GemmGridException,
@@ -30,8 +31,13 @@ abstract class RapidsSuiteBase(backend: String, deployment: Deployment)
               Seq(classOf[SQLPlugin], classOf[GemmGridPlugin]).map(_.getName).mkString(",")
           )
         )
-        .withOptions("test.rapids-on-host" -> (backend == "cpu"))
+        .withOptions(
+          "test.rapids-memory" -> (if (backend == "cpu") classOf[HostAddressSpace].getName
+                                   else "none")
+        )
     ) {
+  override protected def keepsAllInSlabs: Boolean = true
+
   protected val reference: Reference = Reference.signed(37, 29, 23)
   protected val DevicePath = "by the device path from Spark RAPIDS ("
 
@@ -183,11 +189,11 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
     }
   }
 
-  test("a prepared matrix reads its rows through the host") {
+  test("a prepared matrix takes its rows from the device too") {
     def prepared = shuffled(reference.left).normalize(Direction.EACH_ROW)
     val wanted = new Reference(byRowPath(local(prepared)), reference.right)
     val product = prepared.multiply(shuffled(reference.right))
-    assert(uploaded(assertForced(product, wanted, ranks, "summa")) > 0)
+    assert(uploaded(assertForced(product, wanted, ranks, "summa")) == 0)
   }
 
   test("a ragged row") {
@@ -282,7 +288,15 @@ abstract class LocalRapidsTests(backend: String, ranks: Int)
 
 /** Executors in JVMs of their own, which can reach each other's device slabs only by asking. */
 abstract class ClusterRapidsTests(backend: String, deployment: Deployment)
-    extends RapidsSuiteBase(backend, deployment) {
+    extends RapidsSuiteBase(
+      backend,
+      // The stand-in uses classes of the jar, so one class loader must have both.
+      deployment.set(
+        Map(
+          "spark.executorEnv.SPARK_DIST_CLASSPATH" -> s"${Environment.testClasses}:${Environment.bundle}"
+        )
+      )
+    ) {
 
   private def spread(matrix: Matrix): GridMatrix = {
     val packed = fromRows(ClusterRapidsTests.onePartEach(shuffledRows(matrix)))

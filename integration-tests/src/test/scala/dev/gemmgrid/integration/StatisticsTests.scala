@@ -117,13 +117,13 @@ trait StatisticsTests extends DeviceTests {
     val rows = spark.range(0, height.toLong, 1, 4).selectExpr("id", values)
     val bytes = 8L * height * width
     val limit = bytes / 24
-    val result = fromRows(rows)
+    val free = fromRows(rows)
       .fillMissing(EACH_COLUMN)
       .center(EACH_COLUMN)
       .normalize(EACH_COLUMN)
       .covariance()
-      .option("memory.limit", limit)
-    assert(stagesOf(result.report()).map(_.taskMetrics.resultSize).sum < bytes / 10)
+    val result = free.option("memory.limit", limit)
+    assert(stagesOf(free.report()).map(_.taskMetrics.resultSize).sum < bytes / 10)
     assert(result.report().perRank().asScala.map(_.deviceBytes()).max <= limit)
     val columns = rows.collect().map(_.getSeq[Double](1).toArray).transpose.map { column =>
       val known = column.filterNot(_.isNaN)
@@ -135,15 +135,12 @@ trait StatisticsTests extends DeviceTests {
     assertClose(local(result), covariance(new Matrix(columns).transpose), 1e-11)
   }
 
-  test("preparation stores nothing, and keeps its operand's slabs until it is closed") {
-    val x = grid(Matrix.signed(9, 4, 1))
-    val slabs = Slab.madeBy(context, () => x.numRows())
-    val before = Slab.all(context)
-    val z = x.fillMissing(EACH_COLUMN).center(EACH_ROW)
+  test("preparation within an expression stores nothing") {
+    val x = shuffled(Matrix.signed(900, 4, 1))
+    val gram = x.fillMissing(EACH_COLUMN).center(EACH_ROW).gram()
     x.close()
-    assertClose(local(z), centerRows(Matrix.signed(9, 4, 1)))
-    val after = Slab.all(context).asScala
-    assert(after.subsetOf(before.asScala) && slabs.asScala.subsetOf(after))
+    assertClose(local(gram), this.gram(centerRows(Matrix.signed(900, 4, 1))))
+    assert(total(gram.report())(_.bytesDownloaded()) == 8 * 4 * 4)
   }
 
   testOnDevices("prepared rows are the same whole and in panels") {
@@ -166,6 +163,17 @@ trait StatisticsTests extends DeviceTests {
       flops(product.report())
     }
     assert(flopsWith(1) < flopsWith(NaN) / 2)
+  }
+
+  testOnDevices("the cosines between sparse rows skip their zeros") {
+    val x = Array.tabulate(512, 512)((i, j) => if (i / 128 == j / 128) 1.0 + (i + j) % 3 else 0)
+    val z = GridMatrix.of(spark, x).normalize(EACH_ROW)
+    val cosines = z.multiply(z.transpose()).option("block-size", 128)
+    val unit = new Matrix(x.map({ row =>
+      val length = Math.sqrt(row.map(v => v * v).sum); row.map(_ / length)
+    }))
+    assertClose(local(cosines), gram(unit.transpose))
+    assert(flops(cosines.report()) < 512.0 * 512 * 512 / 2)
   }
 
   test("a centered float that overflows is refused") {

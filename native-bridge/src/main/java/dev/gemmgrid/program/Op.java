@@ -1,8 +1,8 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.program.Buffer.View;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** One step of a program. What it reads and writes decides what it must wait for. */
 public sealed interface Op {
@@ -16,8 +16,45 @@ public sealed interface Op {
     return List.of();
   }
 
-  private static List<View> both(List<View> some, List<View> more) {
-    return Stream.concat(some.stream(), more.stream()).toList();
+  /** What timelines call this kind of step. */
+  default String name() {
+    return getClass().getSimpleName();
+  }
+
+  /** A step that needs only the device. Each has a package under dev.gemmgrid.kernel. */
+  non-sealed interface Compute extends Op {
+    /** Each device switches over these, and so does not compile until it can run a new one. */
+    enum Kind {
+      GEMM,
+      ZERO,
+      COPY,
+      MAP,
+      REDUCE,
+      MERGE,
+      SKETCH,
+      KEEP_BEST
+    }
+
+    /** What decides a step's time. */
+    sealed interface Cost {}
+
+    /** The floating-point operations of a product whose operands have a type. */
+    record Arithmetic(double flops, ElementType type, boolean tf32) implements Cost {}
+
+    /** The bytes that are read or written within the device. */
+    record Traffic(double bytes) implements Cost {}
+
+    Kind kind();
+
+    default Cost cost() {
+      return new Traffic(
+          Stream.concat(reads().stream(), writes().stream()).mapToDouble(View::bytes).sum());
+    }
+
+    @Override
+    default String name() {
+      return getClass().getSimpleName().replace("Step", "");
+    }
   }
 
   /** Fills a view with the given rows and columns of the host's matrix number {@code matrix}. */
@@ -43,208 +80,6 @@ public sealed interface Op {
     @Override
     public List<View> reads() {
       return List.of(source);
-    }
-  }
-
-  /**
-   * C = op(A) op(B), plus the old C if {@code accumulate}, and then the epilogue. No size is zero.
-   *
-   * <p>C is FP64 for FP64 operands, INT32 for INT8 ones, which take no epilogue, and otherwise
-   * FP32. BF16 operands may have a BF16 C, without accumulation or epilogue. A and B have one type,
-   * except that E5M2 goes with E4M3. With 8-bit operands, only B is transposed, n and k are
-   * multiples of 16, and each view starts its buffer.
-   *
-   * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
-   */
-  record Gemm(
-      View a,
-      boolean transposeA,
-      View b,
-      boolean transposeB,
-      View c,
-      boolean accumulate,
-      boolean tf32,
-      @Nullable Epilogue epilogue)
-      implements Op {
-    public Gemm(
-        View a, boolean transposeA, View b, boolean transposeB, View c, boolean accumulate) {
-      this(a, transposeA, b, transposeB, c, accumulate, false, null);
-    }
-
-    public Gemm {
-      long innerOfA = transposeA ? a.rows() : a.cols();
-      if (innerOfA != (transposeB ? b.cols() : b.rows())
-          || c.rows() != (transposeA ? a.cols() : a.rows())
-          || c.cols() != (transposeB ? b.rows() : b.cols())) {
-        throw new IllegalArgumentException("Shapes do not fit: " + a + ", " + b + ", " + c);
-      }
-    }
-
-    /** The size of the summed axis. */
-    public long inner() {
-      return transposeA ? a.rows() : a.cols();
-    }
-
-    public double flops() {
-      return 2.0 * c.cells() * inner();
-    }
-
-    @Override
-    public Lane lane() {
-      return Lane.MATH;
-    }
-
-    @Override
-    public List<View> reads() {
-      List<View> operands = accumulate ? List.of(a, b, c) : List.of(a, b);
-      return epilogue == null ? operands : both(operands, epilogue.reads());
-    }
-
-    @Override
-    public List<View> writes() {
-      return epilogue == null ? List.of(c) : both(List.of(c), epilogue.writes());
-    }
-  }
-
-  /** Sets a view to zero: the product over an empty inner axis. */
-  record Zero(View target) implements Op {
-    @Override
-    public Lane lane() {
-      return Lane.MATH;
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(target);
-    }
-  }
-
-  /** An epilogue on its own, in place: one pass over a view that is not empty. */
-  record Finish(Lane lane, View data, Epilogue epilogue) implements Op {
-    @Override
-    public List<View> reads() {
-      return both(List.of(data), epilogue.reads());
-    }
-
-    @Override
-    public List<View> writes() {
-      return both(List.of(data), epilogue.writes());
-    }
-  }
-
-  /**
-   * Copies some rows and columns of a view, in any order, with zeros for {@link Indices#NONE}. Each
-   * cell is scaled, and rounded to the target's type, to nearest even. The target is not empty.
-   *
-   * <p>It is an {@link OverflowException} if a finite value rounds past the type's largest, or if
-   * INT8 gets one that is not finite. An infinity becomes NaN in E4M3, which has none.
-   *
-   * @param matrix what that error calls the source
-   */
-  record Copy(
-      Lane lane,
-      View source,
-      Indices rows,
-      Indices cols,
-      Scale scale,
-      Placement placement,
-      View target,
-      String matrix)
-      implements Op {
-    @Override
-    public List<View> reads() {
-      List<View> views =
-          placement instanceof Placement.Add ? List.of(source, target) : List.of(source);
-      return scale.peak() == null ? views : both(views, List.of(scale.peak()));
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(target);
-    }
-  }
-
-  /** Where a copy puts the cell (i, j) of its rows and columns. */
-  sealed interface Placement {
-    /** At (i, j). */
-    record Straight() implements Placement {}
-
-    /** At (j, i). */
-    record Transposed() implements Placement {}
-
-    /** Added to (i, j) of an FP32 or FP64 target. */
-    record Add() implements Placement {}
-
-    /** At (i, cols[j]), or nowhere for {@link Indices#NONE}. Other columns stay as they are. */
-    record IntoColumns(Indices cols) implements Placement {}
-  }
-
-  /** Sets one FP64 cell to the largest finite magnitude in a view, or 0 if it has none. */
-  record Peak(Lane lane, View source, View target) implements Op {
-    @Override
-    public List<View> reads() {
-      return List.of(source);
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(target);
-    }
-  }
-
-  /**
-   * Rounds rows to BF16, padded with zeros, and finds their Euclidean norms as FP32. A norm that is
-   * neither zero nor within the bounds in {@link Score} becomes NaN, and its row may then overflow.
-   */
-  record Sketch(Lane lane, View source, View rough, View norms) implements Op {
-    @Override
-    public List<View> reads() {
-      return List.of(source);
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(rough, norms);
-    }
-  }
-
-  /**
-   * Adds to each query's best matches those among some rows of a corpus. A row is scored exactly,
-   * in FP64, unless its rough score shows that it cannot be among them. Later rows lose ties, and
-   * must come in later operations.
-   *
-   * @param rough the BF16 dot products of the sketches of the queries and the rows
-   * @param firstMatch the number of the first row
-   * @param best FP64, at first zeros: for each query a count, and that many (score, row number)
-   */
-  record KeepBest(
-      View rough,
-      View queries,
-      View queryNorms,
-      View corpus,
-      View corpusNorms,
-      long firstMatch,
-      Score score,
-      double threshold,
-      View best)
-      implements Op {
-    public long capacity() {
-      return best.cols() / 2;
-    }
-
-    @Override
-    public Lane lane() {
-      return Lane.MATH;
-    }
-
-    @Override
-    public List<View> reads() {
-      return List.of(rough, queries, queryNorms, corpus, corpusNorms, best);
-    }
-
-    @Override
-    public List<View> writes() {
-      return List.of(best);
     }
   }
 

@@ -1,26 +1,33 @@
 package dev.gemmgrid.cuda;
 
+import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.gemmgrid.program.Activation;
+import dev.gemmgrid.cuda.loader.GpuProbe;
+import dev.gemmgrid.cuda.loader.Gpus;
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceContract;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.ElementType;
-import dev.gemmgrid.program.Epilogue;
+import dev.gemmgrid.program.Formula;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Matrix;
-import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Scale;
 import dev.gemmgrid.program.Script;
-import dev.gemmgrid.program.View;
 import dev.gemmgrid.program.Workspace;
+import dev.gemmgrid.scalar.Tally;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -43,7 +50,7 @@ class CudaDeviceTest extends DeviceContract {
   void givesUpTheMemoryKeptForReplaysWhenItIsNeeded() {
     long mostOfIt = device.freeBytes() * 2 / 3;
     var script = new Script(new Hints(0, false, true));
-    script.add(new Op.Zero(Script.view(ElementType.INT8, 1, mostOfIt)));
+    script.add(new ZeroStep(Script.view(ElementType.INT8, 1, mostOfIt)));
     script.runOn(device);
     assertTrue(device.freeBytes() > mostOfIt);
     device.retain(ElementType.INT8, mostOfIt);
@@ -55,34 +62,73 @@ class CudaDeviceTest extends DeviceContract {
     assumeTrue(device.freeBytes() > 35e9, "The GPU has too little memory");
     var script = new Script();
     View source = withCorners(script, 65_537, 65_539, 2, -3);
-    View peak = Script.view(ElementType.FP64, 1, 1);
+    View maxima = Script.view(ElementType.FP64, 2, source.cols());
+    View sums = Script.view(ElementType.FP64, source.rows(), 1);
     View target =
         Script.view(ElementType.E4M3, /* rows= */ source.cols(), /* cols= */ source.rows());
+    var twice = new Formula(source);
+    script.add(twice.inPlace(twice.call(TIMES, source, -2.0)));
+    script.add(new ZeroStep(maxima));
+    script.add(new Formula(source).reduce(Lane.MATH, Tally.MAX, false, maxima, source));
+    script.add(new ZeroStep(sums));
+    script.add(new Formula(source).reduce(Lane.MATH, Tally.SUM, true, sums, source));
+    Matrix lastSum = script.download(cell(sums, sums.cells() - 1));
     script.add(
-        new Op.Finish(
-            Lane.MATH, source, new Epilogue(2, List.of(), null, 0, null, Activation.NONE, null)));
-    script.add(new Op.Peak(Lane.MATH, source, peak));
-    script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             Indices.range(0, source.rows()),
             Indices.range(0, source.cols()),
-            new Scale(12, peak),
-            new Op.Placement.Transposed(),
+            new Scale(-12, maxima.rows(1, 1)),
+            new Placement.Transposed(),
             target,
             ""));
     Matrix first = script.download(cell(target, 0));
     Matrix last = script.download(cell(target, target.cells() - 1));
     script.runOn(device);
     assertEquals(List.of(8.0, -12.0), List.of(first.get(0, 0), last.get(0, 0)));
+    assertEquals(6, lastSum.get(0, 0));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"BF16, 128, true", "FP16, 256, true", "BF16, 257, false", "FP32, 128, false"})
+  void leavesAProductOfShortHalfVectorsUnwrittenIfItIsReduced(
+      ElementType type, int k, boolean fused) {
+    assumeTrue(GpuProbe.capability(Gpus.visible().get(0)) >= 80, "The GPU is too old");
+    var script = new Script();
+    View ones = script.upload(Matrix.of(100, k, (row, col) -> 1), type);
+    View c = script.upload(Matrix.of(100, 100, (row, col) -> -1), ElementType.FP32);
+    View sums = script.upload(Matrix.of(100, 1, (row, col) -> 0), ElementType.FP64);
+    var reduce = new Formula(c).reduce(Lane.MATH, Tally.SUM, true, sums, c);
+    script.add(new GemmStep(ones, false, ones, true, c, false, false, reduce));
+    Matrix cells = script.download(c);
+    Matrix result = script.download(sums);
+    script.runOn(device);
+    assertEquals(100.0 * k, result.get(99, 0));
+    assertEquals(fused ? -1 : k, cells.get(99, 99));
+  }
+
+  @Test
+  void reducesAProductThatIsLargerThanTheGpu() {
+    assumeTrue(GpuProbe.capability(Gpus.visible().get(0)) >= 80, "The GPU is too old");
+    int size = 500_001;
+    var script = new Script();
+    View vectors = script.upload(Matrix.of(size, 1, (row, col) -> row % 3), ElementType.FP16);
+    View c = Script.view(ElementType.FP32, size, size);
+    View sums = Script.view(ElementType.FP64, size, 1);
+    script.add(new ZeroStep(sums));
+    var reduce = new Formula(c).reduce(Lane.MATH, Tally.SUM, true, sums, c);
+    script.add(new GemmStep(vectors, false, vectors, true, c, false, false, reduce));
+    Matrix result = script.download(sums);
+    script.runOn(device);
+    assertArrayEquals(Matrix.of(size, 1, (row, col) -> row % 3 * size).cells(), result.cells());
   }
 
   @Test
   void freesAProgramsMemoryAtItsEnd() {
     long mostOfIt = device.freeBytes() * 2 / 3;
     var script = new Script();
-    script.add(new Op.Zero(Script.view(ElementType.FP64, 1, mostOfIt / Double.BYTES)));
+    script.add(new ZeroStep(Script.view(ElementType.FP64, 1, mostOfIt / Double.BYTES)));
     script.runOn(device);
     assertTrue(device.freeBytes() > mostOfIt);
   }
@@ -97,7 +143,7 @@ class CudaDeviceTest extends DeviceContract {
       View a = withCorners(script, transpose ? k : m, transpose ? m : k, 2, 3);
       View b = withCorners(script, transpose ? n : k, transpose ? k : n, 5, 7);
       View c = withCorners(script, m, n, Double.NaN, Double.NaN);
-      script.add(new Op.Gemm(a, transpose, b, transpose, c, false));
+      script.add(new GemmStep(a, transpose, b, transpose, c, false));
       Matrix first = script.download(cell(c, 0));
       Matrix last = script.download(cell(c, c.cells() - 1));
       script.runOn(device);
@@ -108,7 +154,7 @@ class CudaDeviceTest extends DeviceContract {
 
   private static View withCorners(Script script, long rows, long cols, double first, double last) {
     View view = Script.view(ElementType.FP32, rows, cols);
-    script.add(new Op.Zero(view));
+    script.add(new ZeroStep(view));
     script.upload(Matrix.of(1, 1, (row, col) -> first), cell(view, 0));
     script.upload(Matrix.of(1, 1, (row, col) -> last), cell(view, view.cells() - 1));
     return view;
@@ -122,7 +168,7 @@ class CudaDeviceTest extends DeviceContract {
   void warmsUpBesideAProgram() {
     var warmUp = CompletableFuture.runAsync(((CudaDevice) device)::warmUp);
     var script = new Script();
-    script.add(new Op.Zero(Script.view(ElementType.FP64, 8, 8)));
+    script.add(new ZeroStep(Script.view(ElementType.FP64, 8, 8)));
     assertEquals(1, script.runOn(device).spans().size());
     warmUp.join();
   }
@@ -130,11 +176,11 @@ class CudaDeviceTest extends DeviceContract {
   @Test
   void letsARunningProgramEndBeforeItCloses() {
     var script = new Script();
-    var zero = new Op.Zero(Script.view(ElementType.FP64, 8, 8));
+    var zero = new ZeroStep(Script.view(ElementType.FP64, 8, 8));
     script.add(zero);
     try (Workspace workspace = device.open(script.program(), Script.patientWatch())) {
       device.close();
-      workspace.zero(zero);
+      workspace.compute(zero);
     }
     var refusal = assertThrows(DeviceException.class, () -> script.runOn(device));
     assertEquals("The device " + device.name() + " has been closed", refusal.getMessage());

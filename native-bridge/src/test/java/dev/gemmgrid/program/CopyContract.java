@@ -2,13 +2,14 @@ package dev.gemmgrid.program;
 
 import static dev.gemmgrid.program.ElementType.BF16;
 import static dev.gemmgrid.program.ElementType.E4M3;
-import static dev.gemmgrid.program.ElementType.FP32;
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertSameCells;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import dev.gemmgrid.program.Op.Placement;
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -21,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** What every device must do with {@link Op.Copy} and {@link Op.Peak}. */
+/** What every device must do with {@link CopyStep}. */
 abstract class CopyContract {
   private static final double OLD = 7;
 
@@ -133,7 +134,7 @@ abstract class CopyContract {
         int cells = expected.cells().length;
         View all = script.upload(Matrix.of(1, cells + 2 * margin, (row, col) -> OLD), to);
         View target = all.buffer().view(margin, expected.rows(), expected.cols());
-        script.add(new Op.Copy(lane, view, rows, cols, Scale.NONE, how, target, Script.MATRIX));
+        script.add(new CopyStep(lane, view, rows, cols, Scale.NONE, how, target, Script.MATRIX));
         Matrix result = script.download(all);
         script.runOn(device());
         assertSameCells(
@@ -154,7 +155,7 @@ abstract class CopyContract {
     View target = Script.view(E4M3, 1, 1);
     var into = new Placement.IntoColumns(Indices.of(Indices.NONE, 0));
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH, source, Indices.of(0), Indices.of(0, 1), Scale.NONE, into, target, ""));
     Matrix result = script.download(target);
     script.runOn(device());
@@ -167,7 +168,7 @@ abstract class CopyContract {
     View source = script.upload(Matrix.row(1), FP64);
     View target = Script.view(BF16, 1, 1);
     script.add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             Indices.of(1),
@@ -180,35 +181,6 @@ abstract class CopyContract {
   }
 
   @ParameterizedTest
-  @EnumSource
-  void findsTheLargestFiniteMagnitude(ElementType type) {
-    double notFinite = Rounding.overflows(type, Double.NaN) ? 0 : Double.NaN;
-    double infinite = Rounding.overflows(type, Double.NaN) ? 0 : Double.POSITIVE_INFINITY;
-    int count = type == FP32 ? 4_500_001 : 1031;
-    var script = new Script();
-    View all =
-        script.upload(
-            Matrix.of(
-                count, 1, (row, col) -> row == count - 2 ? -96 : row == count - 1 ? 112 : row % 4),
-            type);
-    List<View> sources =
-        List.of(
-            all,
-            all.rows(1, count - 2),
-            all.rows(0, 3),
-            all.rows(0, 0),
-            script.upload(Matrix.row(notFinite, -5, infinite), type),
-            script.upload(Matrix.row(notFinite), type));
-    View peaks = script.upload(Matrix.of(sources.size(), 1, (row, col) -> 1e9), FP64);
-    for (int i = 0; i < sources.size(); i++) {
-      script.add(new Op.Peak(Programs.laneInTurn(i), sources.get(i), peaks.rows(i, 1)));
-    }
-    Matrix result = script.download(peaks);
-    script.runOn(device());
-    assertSameCells(Matrix.row(112, 96, 2, 0, 5, 0), result);
-  }
-
-  @ParameterizedTest
   @EnumSource(names = {"E4M3", "E5M2", "INT8", "FP64"})
   void scalesByTheLargestOfThePeaksOrByOneIfThatIsZero(ElementType type) {
     Matrix matrix = Matrix.random(137, 44, FP64, 2);
@@ -217,7 +189,7 @@ abstract class CopyContract {
     var script = new Script();
     View source = script.upload(matrix, FP64);
     View peaks = script.upload(Matrix.of(70, 1, (row, col) -> row == 0 ? 0 : 0.5), FP64);
-    script.add(new Op.Peak(Lane.UPLOAD, source, peaks.rows(67, 1)));
+    script.upload(Matrix.row(peak), peaks.rows(67, 1));
     Matrix ofMany = script.download(script.convert(source, new Scale(factor, peaks), type));
     Matrix ofOne =
         script.download(script.convert(source, new Scale(factor, peaks.rows(67, 1)), type));

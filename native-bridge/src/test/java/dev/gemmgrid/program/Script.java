@@ -1,5 +1,8 @@
 package dev.gemmgrid.program;
 
+import dev.gemmgrid.kernel.copy.CopyStep;
+import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.program.Buffer.View;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,6 +44,11 @@ public final class Script implements Host {
     return upload(matrix, view(type, matrix.rows(), matrix.cols()));
   }
 
+  /** Into a view that starts {@code offset} cells into its buffer. */
+  public View upload(Matrix matrix, ElementType type, int offset) {
+    return upload(matrix, new Buffer("test", type).view(offset, matrix.rows(), matrix.cols()));
+  }
+
   public View upload(Matrix matrix, View target) {
     add(new Op.Upload(operands.size(), all(target.rows()), all(target.cols()), target));
     operands.add(matrix);
@@ -59,13 +67,13 @@ public final class Script implements Host {
   public View convert(View source, Scale scale, ElementType type) {
     View target = view(type, source.rows(), source.cols());
     add(
-        new Op.Copy(
+        new CopyStep(
             Lane.MATH,
             source,
             all(source.rows()),
             all(source.cols()),
             scale,
-            new Op.Placement.Straight(),
+            new Placement.Straight(),
             target,
             MATRIX));
     return target;

@@ -4,19 +4,19 @@ import static dev.gemmgrid.doctor.FindingList.Severity.PROBLEM;
 import static dev.gemmgrid.doctor.FindingList.Severity.WARNING;
 import static java.util.stream.Collectors.joining;
 
-import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.cuda.GpuTraits;
-import dev.gemmgrid.cuda.Installation;
-import dev.gemmgrid.cuda.Library;
-import dev.gemmgrid.runtime.rank.Census.Member;
-import dev.gemmgrid.runtime.rank.Census.Reply;
+import dev.gemmgrid.cluster.Census.Member;
+import dev.gemmgrid.cluster.Census.Reply;
+import dev.gemmgrid.cuda.loader.GpuTraits;
+import dev.gemmgrid.cuda.loader.Installation;
+import dev.gemmgrid.cuda.loader.Library;
+import dev.gemmgrid.layout.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
 /** What would stop or slow NCCL between one executor's GPUs and the others. */
-record LinkFindings(Member member, Host host, FindingList findings) {
+record LinkFindings(Member member, HostFacts host, FindingList findings) {
   private static final long LEAST_SHARED_BYTES = 256 << 20;
   private static final long LEAST_LOCKABLE_BYTES = 1L << 30;
 
@@ -25,7 +25,7 @@ record LinkFindings(Member member, Host host, FindingList findings) {
       return;
     }
     versions(fleet, findings);
-    for (Reply<Host> executor : fleet.withGpus()) {
+    for (Reply<HostFacts> executor : fleet.withGpus()) {
       var own = new LinkFindings(executor.member(), executor.answer(), findings);
       own.interfaces(fleet.spansHosts());
       if (fleet.gpuCountOn(executor.member().host()) > 1) {
@@ -40,7 +40,7 @@ record LinkFindings(Member member, Host host, FindingList findings) {
 
   private static void versions(Fleet fleet, FindingList findings) {
     Map<String, List<String>> executors = new TreeMap<>();
-    for (Reply<Host> executor : fleet.withGpus()) {
+    for (Reply<HostFacts> executor : fleet.withGpus()) {
       for (Installation.Part part : executor.answer().installation().libraries()) {
         if (part.library() == Library.NCCL && !part.version().isEmpty()) {
           executors

@@ -2,11 +2,11 @@ package dev.gemmgrid.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gemmgrid.cuda.Gpu;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.rank.Backend;
-import dev.gemmgrid.runtime.rank.Lineup;
-import dev.gemmgrid.runtime.rank.Seat;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.cluster.RankAssignment;
+import dev.gemmgrid.cluster.Seat;
+import dev.gemmgrid.config.Profile;
+import dev.gemmgrid.cuda.loader.Gpu;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
@@ -22,13 +22,13 @@ final class Findings {
   /** The share of the highest bandwidth that counts as full speed. */
   private static final double FULL_SPEED = 0.9;
 
-  private final Lineup lineup;
+  private final RankAssignment assignment;
   private final List<Sweep.Outcome> ranks;
   private final Sweep.Outcome first;
   private final List<Sample> samples;
 
-  Findings(Lineup lineup, List<Sweep.Outcome> ranks) {
-    this.lineup = lineup;
+  Findings(RankAssignment assignment, List<Sweep.Outcome> ranks) {
+    this.assignment = assignment;
     this.ranks = ranks;
     this.first = ranks.get(0);
     this.samples =
@@ -44,12 +44,6 @@ final class Findings {
     return gpus.stream().distinct().count() < gpus.size();
   }
 
-  static List<Sample> curve(List<Sample> samples, Collective collective, NcclAlgorithm algorithm) {
-    return samples.stream()
-        .filter(s -> s.collective() == collective && s.algorithm() == algorithm)
-        .toList();
-  }
-
   List<Sample> samples() {
     return samples;
   }
@@ -58,7 +52,7 @@ final class Findings {
     return "%d ranks on %s, %d %s%s"
         .formatted(
             ranks.size(),
-            lineup.deviceName(),
+            assignment.deviceName(),
             hosts(),
             hosts() == 1 ? "host" : "hosts",
             shareGpu(first.seats())
@@ -71,10 +65,10 @@ final class Findings {
     lines.add(
         "%-15s %-9s %12s %12s %11s %11s"
             .formatted("collective", "algorithm", "bytes", "time us", "algbw GB/s", "busbw GB/s"));
-    boolean compared = lineup.backend() == Backend.CUDA && first.usersAlgorithm() == null;
+    boolean compared = assignment.backend() == Backend.CUDA && first.usersAlgorithm() == null;
     for (Collective collective : Collective.values()) {
       for (NcclAlgorithm algorithm : NcclAlgorithm.values()) {
-        List<Sample> curve = curve(samples, collective, algorithm);
+        List<Sample> curve = Sample.curve(samples, collective, algorithm);
         curve.forEach(sample -> lines.add(row("%-15s %-9s %12d %12.1f %11.3f %11.3f", sample)));
         if (curve.isEmpty() && compared) {
           lines.add("%-15s %-9s %12s".formatted(collective, algorithm, "not offered"));
@@ -107,7 +101,7 @@ final class Findings {
   }
 
   Profile profile() {
-    List<Sample> gathers = curve(samples, Collective.ALL_GATHER, NcclAlgorithm.DEFAULT);
+    List<Sample> gathers = Sample.curve(samples, Collective.ALL_GATHER, NcclAlgorithm.DEFAULT);
     double peak = gathers.stream().mapToDouble(Sample::busBandwidth).max().orElseThrow();
     Double betweenHosts = bandwidth(Sweep.Outcome::betweenHosts);
     if (betweenHosts == null && hosts() > 1) {
@@ -115,8 +109,8 @@ final class Findings {
       betweenHosts = peak * hosts() / ranks.size();
     }
     return new Profile(
-        lineup.backend(),
-        lineup.deviceName(),
+        assignment.backend(),
+        assignment.deviceName(),
         ranks.size(),
         hosts(),
         shareGpu(first.seats()),

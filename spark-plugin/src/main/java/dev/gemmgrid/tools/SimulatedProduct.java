@@ -1,24 +1,26 @@
 package dev.gemmgrid.tools;
 
-import dev.gemmgrid.algorithm.Arithmetic;
-import dev.gemmgrid.algorithm.Forecast;
-import dev.gemmgrid.algorithm.Formula;
-import dev.gemmgrid.algorithm.Machine;
-import dev.gemmgrid.algorithm.Matrix;
-import dev.gemmgrid.algorithm.Operand;
-import dev.gemmgrid.algorithm.Operation;
-import dev.gemmgrid.algorithm.Planner;
-import dev.gemmgrid.algorithm.Precision;
-import dev.gemmgrid.algorithm.Schedule;
-import dev.gemmgrid.algorithm.Sizes;
-import dev.gemmgrid.io.Document;
+import dev.gemmgrid.cluster.Backend;
+import dev.gemmgrid.config.Profile;
+import dev.gemmgrid.config.ToolOptions;
+import dev.gemmgrid.format.common.Document;
+import dev.gemmgrid.layout.Sizes;
+import dev.gemmgrid.op.Forecast;
+import dev.gemmgrid.op.Schedule;
+import dev.gemmgrid.op.matmul.MatrixProduct;
+import dev.gemmgrid.op.matmul.ProductPlanner;
+import dev.gemmgrid.plan.Arithmetic;
+import dev.gemmgrid.plan.Decision;
+import dev.gemmgrid.plan.Factor;
+import dev.gemmgrid.plan.Finish;
+import dev.gemmgrid.plan.JobMatrix;
+import dev.gemmgrid.plan.Machine;
+import dev.gemmgrid.plan.Operand;
+import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.program.Timeline;
-import dev.gemmgrid.runtime.Profile;
-import dev.gemmgrid.runtime.ToolOptions;
-import dev.gemmgrid.runtime.rank.Backend;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -51,9 +53,9 @@ public final class SimulatedProduct {
   /** Plans it, with the options that a product would have. */
   public SimulatedProduct(Shape shape, Hardware hardware, Map<String, String> given) {
     ToolOptions options = ToolOptions.ofPlan(given);
-    Operation operation = operation(shape, options);
+    MatrixProduct operation = operation(shape, options);
     Machine machine = machine(hardware, options);
-    Planner.Decision decision = Planner.decide(operation, machine, options.choices());
+    Decision decision = ProductPlanner.decide(operation, machine, options.choices());
     schedule = new Schedule(List.of(new Schedule.Step(operation, decision.plan())));
     speeds = machine.speeds();
     explanation.add(operation.describe());
@@ -65,7 +67,7 @@ public final class SimulatedProduct {
                 Sizes.bytes(speeds.hostLinkBytes()),
                 Sizes.bytes(speeds.networkBytes())));
     options.profile().ifPresent(path -> explanation.add("  profile:   " + path));
-    decision.explanation().forEach(line -> explanation.add("  " + line));
+    decision.explanation().get().forEach(line -> explanation.add("  " + line));
   }
 
   public List<String> explanation() {
@@ -78,7 +80,7 @@ public final class SimulatedProduct {
     if (tracePath != null) {
       new Document(tracePath).write(new Trace(ranks, rank -> "simulated"));
     }
-    Operation product = schedule.steps().get(0).operation();
+    var product = (MatrixProduct) schedule.steps().get(0).operation();
     double seconds = ranks.stream().mapToDouble(Timeline::seconds).max().orElseThrow();
     double flops = 2.0 * product.m() * product.n() * product.k();
     List<String> lines = new ArrayList<>();
@@ -129,16 +131,14 @@ public final class SimulatedProduct {
   }
 
   /** The operands are dense and on the hosts: doubles for FP64, and otherwise floats. */
-  private static Operation operation(Shape shape, ToolOptions options) {
+  private static MatrixProduct operation(Shape shape, ToolOptions options) {
     Arithmetic arithmetic = options.arithmetic();
     ElementType stored = arithmetic.precision().sums();
-    return new Operation(
-        operand(0, stored, shape.m, shape.k, shape.transposeA, "A"),
-        operand(1, stored, shape.k, shape.n, shape.transposeB, "B"),
+    return new MatrixProduct(
+        Factor.of(operand(0, stored, shape.m, shape.k, shape.transposeA, "A")),
+        Factor.of(operand(1, stored, shape.k, shape.n, shape.transposeB, "B")),
         arithmetic,
-        Formula.IDENTITY,
-        matrix(2, options.resultType().orElse(stored), shape.m, shape.n),
-        null);
+        Finish.storing(matrix(2, options.resultType().orElse(stored), shape.m, shape.n)));
   }
 
   private static Operand operand(
@@ -149,7 +149,8 @@ public final class SimulatedProduct {
         name);
   }
 
-  private static Matrix matrix(int id, ElementType type, long rows, long cols) {
-    return new Matrix(id, type, rows, cols, true, false, null, new Matrix.Range(1, true));
+  private static JobMatrix matrix(int id, ElementType type, long rows, long cols) {
+    return new JobMatrix(
+        id, type, rows, cols, true, false, false, null, new JobMatrix.Range(1, true));
   }
 }

@@ -1,6 +1,6 @@
 package dev.gemmgrid.integration.faults
 
-import dev.gemmgrid.integration.{Reference, Samples, Slab}
+import dev.gemmgrid.integration.{Matrix, Reference, Samples, Slab}
 
 /** Executors are killed, and not replaced while the test lasts. */
 trait LostExecutorTests extends Sabotage {
@@ -47,6 +47,25 @@ trait LostExecutorTests extends Sabotage {
         assertProduct(kept, first, if (hasSpare) 2 else executorCount, "summa")
         assert(!Slab.deviceCopies(context).isEmpty)
         kept.close()
+      }
+    }
+
+  /** Of 400 rows, its result is kept on the executors, and of 4 on the driver. */
+  protected def testLongLoopSurvives(rows: Int): Unit =
+    test(s"a long loop on $rows rows survives an executor, after its history has been cut") {
+      provideExecutors(3)
+      withSetting("test.literal-bytes", "256k") {
+        val ones = grid(new Matrix(Array.fill(rows, 100)(1)))
+        var y = ones.times(0)
+        def step() = {
+          val old = y
+          y = old.add(ones).persist()
+          old.close()
+        }
+        for (_ <- 1 to 20) step()
+        killing("math")(step()).result.get
+        assert(local(y).entries.forall(_ == 21))
+        y.close()
       }
     }
 

@@ -1,8 +1,8 @@
 package dev.gemmgrid.sql.plan;
 
-import dev.gemmgrid.compat.CatalystCompat;
-import dev.gemmgrid.compat.PlanOverrides;
-import dev.gemmgrid.compat.SparkCompat;
+import dev.gemmgrid.spark.compat.CatalystCompat;
+import dev.gemmgrid.spark.compat.PlanOverrides;
+import dev.gemmgrid.spark.compat.SparkCompat;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.sql.catalyst.analysis.MultiInstanceRelation;
@@ -39,7 +39,7 @@ public final class FunctionPlan extends LogicalPlan
   public static FunctionPlan of(Computation computation, List<LogicalPlan> inputs) {
     return new FunctionPlan(
         computation,
-        SparkCompat.seq(CatalystCompat.newAttributes(NestedCalls.marked(computation, inputs))),
+        SparkCompat.seq(CatalystCompat.newAttributes(CallMarks.marked(computation, inputs))),
         SparkCompat.seq(inputs));
   }
 
