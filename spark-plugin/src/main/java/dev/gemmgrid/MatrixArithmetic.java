@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
+// Public, since Scala calls a method on the class that declares it.
 /** The methods of {@link GridMatrix} that work cell by cell. */
 public abstract sealed class MatrixArithmetic permits MatrixReductions {
   MatrixArithmetic() {}

@@ -68,6 +68,7 @@ trait ReductionTests extends DeviceTests {
     assert(local(x.argMin(EACH_COLUMN)) == Matrix(Seq(1, 1, 1)))
     assert(local(x.mean(EACH_COLUMN)) == Matrix(Seq(NaN, Infinity, NaN)))
     assert(local(x.std(EACH_COLUMN, 0)) == Matrix(Seq(NaN, NaN, NaN)))
+    assert(local(x.pow(0.5)).rows(1)(2).isNaN)
     val gaps = withIds("long", 2L -> Seq(3, -6)).withShape(3, 2)
     assert(local(gaps.min(EACH_COLUMN)) == Matrix(Seq(0, -6)))
     assert(local(gaps.exp().sum(EACH_ROW)).rows.head.toSeq == Seq(2))

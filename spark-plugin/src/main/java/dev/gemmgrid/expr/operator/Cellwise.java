@@ -33,6 +33,10 @@ public record Cellwise(
 
   /** With NumPy's types: floats with a number stay floats. */
   public static Expression of(ScalarFunction function, Expression... inputs) {
+    // NumPy too takes this power for a root, which differs at minus infinity.
+    if (function == ScalarFunction.POW && numberOrZero(inputs[1]) == 0.5) {
+      return of(ScalarFunction.SQRT, inputs[0]);
+    }
     return Expression.of(new Cellwise(function, null, null), inputs);
   }
 

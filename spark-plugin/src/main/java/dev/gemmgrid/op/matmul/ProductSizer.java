@@ -145,8 +145,10 @@ final class ProductSizer {
           candidate(tiled, forcedOr(choices.panelSize(), sparsity.tile(), inner), tiled < rows));
     }
     if (operation.isSymmetric() && (algorithm.splitsInner() || grid.size() == 1)) {
-      // FP64 is slow enough to keep a GPU busy on tiles of half the size.
-      long smallest = SMALLEST_TRIANGLE_TILE / (operation.precision() == Precision.FP64 ? 2 : 1);
+      // FP64 keeps a GPU busy on tiles of half the size, but uploads of parts of rows are slow.
+      boolean halves =
+          operation.precision() == Precision.FP64 && operation.a().matrix().onDevices();
+      long smallest = SMALLEST_TRIANGLE_TILE / (halves ? 2 : 1);
       long tile = Math.max(smallest, evenly(rows, Sizes.ceilDiv(rows, TRIANGLE_TILES)));
       long edge = forcedOr(choices.stripSize(), tile, rows);
       if (machine.speeds().tensorCores()) {
