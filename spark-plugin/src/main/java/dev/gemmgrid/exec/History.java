@@ -33,12 +33,18 @@ public final class History {
 
   private History() {}
 
-  /** The same matrix: itself, or a new source if it is the result of many jobs in a row. */
-  public static Expression shorten(Expression matrix) {
-    Node old = Nodes.of(matrix);
-    if (old.depth() < MOST_JOBS) {
+  /** Whether it is the result of many jobs in a row. */
+  static boolean isLong(Expression matrix) {
+    return Nodes.of(matrix).depth() >= MOST_JOBS;
+  }
+
+  /** The same matrix: itself, or a new source if its history is long. */
+  static Expression shorten(Expression matrix) {
+    // Recovery may have forgotten the result since the caller asked.
+    if (!isLong(matrix)) {
       return matrix;
     }
+    Node old = Nodes.of(matrix);
     MatrixSchema schema = old.expression.schema();
     Literal cells = old.literal();
     Source source =

@@ -66,7 +66,11 @@ public final class MatrixHandle {
                   T result = Recovery.run(all, () -> action.apply(all));
                   for (int number = 0; number < all.size(); number++) {
                     Expression old = all.get(number);
-                    handles.get(number).replace(old, Recovery.run(all, () -> History.shorten(old)));
+                    if (History.isLong(old)) {
+                      handles
+                          .get(number)
+                          .replace(old, Recovery.run(all, () -> History.shorten(old)));
+                    }
                   }
                   return result;
                 }));

@@ -24,10 +24,8 @@ public final class InlineWork implements Host {
   private InlineWork(Job job, Literal batch) {
     this.job = job;
     this.batch = batch;
-    for (JobMatrix matrix : job.schedule().matrices()) {
-      if (matrix.onHost() && !job.inputs().containsKey(matrix.id())) {
-        results.put(matrix.id(), Literal.blank(matrix.type(), matrix.rows(), matrix.cols()));
-      }
+    for (JobMatrix result : job.resultsOnHost()) {
+      results.put(result.id(), Literal.blank(result.type(), result.rows(), result.cols()));
     }
   }
 
