@@ -1,5 +1,8 @@
 """SciPy's sparse arrays, in and out. Each kind of session has a subclass."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,6 +10,10 @@ from numpy.testing import assert_array_equal
 from gemmgrid import GemmGridError, GridMatrix
 
 sparse = pytest.importorskip("scipy.sparse")
+io = pytest.importorskip("scipy.io")
+
+DATA = os.environ.get("GEMMGRID_TEST_DATA")
+SUITESPARSE = sorted(Path(DATA, "suitesparse").glob("*.mtx")) if DATA else []
 
 
 def scattered(rows, cols, entries):
@@ -54,3 +61,20 @@ class ScipyTests:
         entry = spark.createDataFrame([(7, 2, 1.0)], ["r", "c", "v"])
         with pytest.raises(GemmGridError, match="more than Python can allocate"):
             GridMatrix.from_entries(entry, "r", "c", "v").with_shape(1 << 55, 3).to_scipy()
+
+
+class SuiteSparseTests:
+    @pytest.mark.parametrize("path", SUITESPARSE, ids=lambda path: path.stem)
+    def test_products_are_scipys(self, spark, path):
+        array = sparse.csr_array(io.mmread(path, spmatrix=False), dtype=float)
+        read, copied = GridMatrix.read(spark, path), GridMatrix.from_scipy(array)
+        assert_same(read.to_scipy(), array)
+        random = np.random.default_rng(1)
+        for matrix, wanted in [(read, array), (copied.T, array.T)]:
+            right = random.standard_normal((wanted.shape[1], 5))
+            left = random.standard_normal((3, wanted.shape[0]))
+            for product, a, b in [(matrix @ right, wanted, right), (left @ matrix, left, wanted)]:
+                terms = max(np.diff(array.indptr).max(), np.diff(array.tocsc().indptr).max())
+                bound = terms * np.finfo(float).eps * (abs(a) @ abs(b))
+                assert (abs(product.to_numpy() - a @ b) <= bound).all()
+                assert product.report().backend() == spark.conf.get("spark.gemmgrid.backend")

@@ -1,22 +1,14 @@
 """SciPy's arrays on classic Spark, and products against SciPy's."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scipy_arrays import ScipyTests, assert_same, scattered, sparse
+from scipy_arrays import ScipyTests, SuiteSparseTests, assert_same, scattered, sparse
 
 from gemmgrid import GemmGridError, GridMatrix
 
-io = pytest.importorskip("scipy.io")
 
-DATA = os.environ.get("GEMMGRID_TEST_DATA")
-SUITESPARSE = sorted(Path(DATA, "suitesparse").glob("*.mtx")) if DATA else []
-
-
-class TestScipy(ScipyTests):
+class TestScipy(ScipyTests, SuiteSparseTests):
     pass
 
 
@@ -68,19 +60,3 @@ def test_bad_arrays():
     array.indices[0] = 4
     with pytest.raises(GemmGridError, match="do not form a matrix"):
         GridMatrix.from_scipy(array)
-
-
-@pytest.mark.parametrize("path", SUITESPARSE, ids=lambda path: path.stem)
-def test_products_are_scipys(spark, path):
-    array = sparse.csr_array(io.mmread(path, spmatrix=False), dtype=float)
-    read, copied = GridMatrix.read(spark, path), GridMatrix.from_scipy(array)
-    assert_same(read.to_scipy(), array)
-    random = np.random.default_rng(1)
-    for matrix, wanted in [(read, array), (copied.T, array.T)]:
-        right = random.standard_normal((wanted.shape[1], 5))
-        left = random.standard_normal((3, wanted.shape[0]))
-        for product, a, b in [(matrix @ right, wanted, right), (left @ matrix, left, wanted)]:
-            terms = max(np.diff(array.indptr).max(), np.diff(array.tocsc().indptr).max())
-            bound = terms * np.finfo(float).eps * (abs(a) @ abs(b))
-            assert (abs(product.to_numpy() - a @ b) <= bound).all()
-            assert product.report().backend() == "cpu"

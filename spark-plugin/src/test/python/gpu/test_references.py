@@ -1,0 +1,22 @@
+"""The comparisons with NumPy, SciPy and scikit-learn, on a GPU."""
+
+import expressions
+import pytest
+from scipy_arrays import SuiteSparseTests
+from solvers import SolverAccuracyTests
+
+SEEDS = 25
+
+
+@pytest.mark.parametrize("path", expressions.PATHS)
+def test_random_expressions(spark, ranks, path):
+    first = list(expressions.PATHS).index(path) * SEEDS
+    assert expressions.failures(spark, "cuda", ranks, path, range(first, first + SEEDS)) == []
+
+
+class TestSolvers(SolverAccuracyTests):
+    pass
+
+
+class TestSparseProducts(SuiteSparseTests):
+    pass
