@@ -63,6 +63,7 @@ class ScipyTests:
             GridMatrix.from_entries(entry, "r", "c", "v").with_shape(1 << 55, 3).to_scipy()
 
 
+@pytest.mark.accuracy
 class SuiteSparseTests:
     @pytest.mark.parametrize("path", SUITESPARSE, ids=lambda path: path.stem)
     def test_products_are_scipys(self, spark, path):

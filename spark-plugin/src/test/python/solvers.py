@@ -78,6 +78,7 @@ class SolverApiTests:
             GridMatrix.from_numpy(np.ones((2, 2)), spark).solve(np.ones(2)).to_numpy()
 
 
+@pytest.mark.accuracy
 class SolverAccuracyTests:
     """Small memory cuts a matrix into blocks, as the default does with a large one."""
 

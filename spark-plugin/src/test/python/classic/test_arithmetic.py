@@ -13,6 +13,7 @@ class TestArithmetic(ArithmeticTests):
     pass
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("ranks", [1, 4])
 @pytest.mark.parametrize("path", PATHS)
 def test_random_expressions(spark, path, ranks):

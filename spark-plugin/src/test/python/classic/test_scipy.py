@@ -8,7 +8,11 @@ from scipy_arrays import ScipyTests, SuiteSparseTests, assert_same, scattered, s
 from gemmgrid import GemmGridError, GridMatrix
 
 
-class TestScipy(ScipyTests, SuiteSparseTests):
+class TestScipy(ScipyTests):
+    pass
+
+
+class TestProducts(SuiteSparseTests):
     pass
 
 

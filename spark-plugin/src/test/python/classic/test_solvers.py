@@ -3,5 +3,9 @@
 from solvers import SolverAccuracyTests, SolverApiTests
 
 
-class TestSolvers(SolverApiTests, SolverAccuracyTests):
+class TestSolvers(SolverApiTests):
+    pass
+
+
+class TestAccuracy(SolverAccuracyTests):
     pass
