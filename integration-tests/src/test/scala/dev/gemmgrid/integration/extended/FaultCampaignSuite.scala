@@ -10,8 +10,12 @@ import scala.util.{Failure, Success}
  * Random faults in random jobs: a few in CI, and any number from `bin/fault-campaign`. A job must
  * give the right rows, or the error of its fault and then the right rows when asked again.
  */
-abstract class Campaign(deployment: Deployment, takes: Act => Boolean, faultsInCi: Int)
-    extends SparkSuite("cpu", deployment.withJarOnClassPath)
+abstract class Campaign(
+    device: String,
+    deployment: Deployment,
+    takes: Act => Boolean,
+    faultsInCi: Int
+) extends SparkSuite(device, deployment.withJarOnClassPath)
     with Sabotage {
 
   /** Says how it ended, if that is no failure. */
@@ -22,12 +26,11 @@ abstract class Campaign(deployment: Deployment, takes: Act => Boolean, faultsInC
 
   private val (seed, first, faults) =
     (variable("SEED", 1), variable("FIRST", 1), variable("FAULTS", faultsInCi))
+  private val mostRanks = Trial.Executors * (if (backend == "cpu") Trial.Cores else 1)
+  private val trials = Trial.series(seed.toLong, mostRanks).zip(Iterator.from(1))
   private val verdicts = mutable.Buffer.empty[(String, String)]
 
-  for (
-    (trial, number) <- Trial.series(seed.toLong).zip(Iterator.from(1)).drop(first - 1).take(faults)
-    if takes(trial.fault.act)
-  )
+  for ((trial, number) <- trials.drop(first - 1).take(faults) if takes(trial.fault.act))
     test(s"seed $seed, fault $number: $trial") {
       var verdict = "FAILED"
       // Two in three have their sources' slabs on the device, as a GPU would.
@@ -50,7 +53,12 @@ abstract class Campaign(deployment: Deployment, takes: Act => Boolean, faultsInC
 
 /** The faults of a campaign that need dynamic allocation. The 27th of seed 1 is the first. */
 class ElasticCampaignSuite
-    extends Campaign(Deployment.elastic(Trial.Executors), _ == Act.IdleOut, faultsInCi = 27) {
+    extends Campaign(
+      "cpu",
+      Deployment.elastic(Trial.Executors),
+      _ == Act.IdleOut,
+      faultsInCi = 27
+    ) {
   override protected def judge(trial: Trial): String = {
     val job = new Job(trial.workload, trial.settings: _*)
     val answer = withFault(trial.fault) {
@@ -66,9 +74,13 @@ class ElasticCampaignSuite
 }
 
 /** All the other faults. */
-class FaultCampaignSuite
+abstract class FixedClusterCampaign(device: String)
     extends Campaign(
-      Deployment.cluster(Trial.Executors, Trial.Cores).withDecommissioning,
+      device,
+      Deployment
+        .cluster(Trial.Executors, Trial.Cores)
+        .withDecommissioning
+        .withOptions("test.share-gpu" -> (device == "cuda")),
       _ != Act.IdleOut,
       faultsInCi = 13
     ) {
@@ -113,3 +125,8 @@ class FaultCampaignSuite
     case Act.Decommission => NoRerun
   }
 }
+
+class FaultCampaignSuite extends FixedClusterCampaign("cpu")
+
+/** Real NCCL ranks that share a GPU, with their slabs on it. */
+class GpuFaultCampaignSuite extends FixedClusterCampaign("cuda")

@@ -34,19 +34,19 @@ object Trial {
   ).flatMap { case (act, weight) => Seq.fill(weight)(act) }
 
   /** The same seed gives the same trials. */
-  def series(seed: Long): Iterator[Trial] = {
-    val dice = new Dice(new SplittableRandom(seed))
+  def series(seed: Long, mostRanks: Int): Iterator[Trial] = {
+    val dice = new Dice(new SplittableRandom(seed), mostRanks)
     Iterator.continually(dice.trial())
   }
 
-  private final class Dice(random: SplittableRandom) {
+  private final class Dice(random: SplittableRandom, mostRanks: Int) {
     def trial(): Trial = {
       val work = workload()
       val act = oneOf(Acts)
       val isReplaced = !Set[Act](Act.Kill, Act.Decommission)(act) || random.nextBoolean()
       // Ranks that are left open are one an executor, and do not wait for a successor.
       val isOpen = !isReplaced || act == Act.IdleOut
-      val ranks = if (isOpen) Executors else oneOf(Seq(1, 2, 2, 3, 3, 4, 4, 5, 6))
+      val ranks = if (isOpen) Executors else oneOf(Seq(1, 2, 2, 3, 3, 4, 4, 5, 6)).min(mostRanks)
       val algorithm = if (act == Act.IdleOut) "broadcast" else oneOf(work.algorithms)
       val settings = Seq[(String, Any)](
         "algorithm" -> algorithm,
