@@ -44,7 +44,7 @@ public final class CpuCollectives implements Collectives {
   }
 
   @Override
-  public void prepare(List<Group> groups, Watch watch) {}
+  public void prepare(List<Group> groups, Workspace workspace, Watch watch) {}
 
   @Override
   public void start(Op.Communication op, Workspace workspace, Watch watch) {

@@ -23,6 +23,7 @@ import dev.gemmgrid.kernel.copy.CopyTables;
 import dev.gemmgrid.kernel.gemm.CudaReducedGemm;
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.DeviceRows;
+import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Hints;
 import dev.gemmgrid.program.Host;
 import dev.gemmgrid.program.Lane;
@@ -32,6 +33,7 @@ import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.bytedeco.cuda.cudart.CUevent_st;
 import org.bytedeco.cuda.cudart.CUstream_st;
 import org.bytedeco.javacpp.IntPointer;
@@ -76,6 +78,11 @@ public final class CudaWorkspace implements Workspace {
   /** The memory that NCCL should have registered before it starts an operation. */
   public List<Allocation> toRegisterFor(Op.Communication op) {
     return hints.registerBuffers() ? memory.allocationsOf(List.of(op)) : List.of();
+  }
+
+  /** The memory that all members of a group register together, before their first operation. */
+  public void forEachWindow(BiConsumer<Group, Allocation> action) {
+    memory.forEachWindow(action);
   }
 
   /** Runs once the GPU is at rest, and before the memory is freed. */

@@ -7,8 +7,11 @@ import java.util.List;
  * operations, on that lane of a workspace of the matching device. Every wait polls the watch.
  */
 public interface Collectives {
-  /** Sets up those subgroups that are new. All ranks call it with groups of the same shapes. */
-  void prepare(List<Group> groups, Watch watch);
+  /**
+   * Sets up those subgroups that are new, and the workspace's windows. All ranks call it with
+   * groups of the same shapes.
+   */
+  void prepare(List<Group> groups, Workspace workspace, Watch watch);
 
   void start(Op.Communication op, Workspace workspace, Watch watch);
 

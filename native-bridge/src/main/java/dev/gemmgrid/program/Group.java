@@ -1,9 +1,10 @@
 package dev.gemmgrid.program;
 
+import java.io.Serializable;
 import java.util.stream.IntStream;
 
 /** The ranks of a collective: {@code size} of them, {@code stride} apart, from {@code first}. */
-public record Group(int first, int stride, int size) {
+public record Group(int first, int stride, int size) implements Serializable {
   public static Group everyone(int ranks) {
     return new Group(0, 1, ranks);
   }

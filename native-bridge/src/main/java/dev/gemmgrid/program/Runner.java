@@ -130,7 +130,7 @@ public final class Runner {
 
   private void runLane(Lane lane) {
     if (lane == Lane.NETWORK && collectives != null) {
-      collectives.prepare(program.groups(), watch);
+      collectives.prepare(program.groups(), workspace, watch);
       meeting.attend("set up", watch);
     }
     Queue<Event> inFlight = new ArrayDeque<>();

@@ -1,5 +1,7 @@
 package dev.gemmgrid.cluster;
 
+import static dev.gemmgrid.cluster.NcclSetUp.HOST_ID;
+
 import dev.gemmgrid.cluster.Protocol.Reply;
 import dev.gemmgrid.cluster.Protocol.Verdict;
 import dev.gemmgrid.cpu.CpuCollectives;
@@ -23,7 +25,6 @@ import org.apache.spark.storage.BlockManagerId;
 
 /** A task of the barrier stage: it checks in, joins or keeps a communicator, and does its part. */
 final class BarrierTask {
-  private static final String HOST_ID = "NCCL_HOSTID";
   private static final long FIRST_NAP_NANOS = 500_000;
   private static final long LONGEST_NAP_NANOS = 50_000_000;
 
@@ -140,12 +141,18 @@ final class BarrierTask {
       var transport = new BlockTransport(spec.mail(), verdict.membership().epoch(), rank, places);
       return new CpuCollectives(transport, rank, ranks);
     }
-    int sms = spec.terms().collectiveSms();
+    StageTerms.Wiring wiring = spec.terms().wiring();
     return new NcclSetUp(
             verdict.seats(), spec.terms().timeout(), System.getenv(NcclSetUp.INTERFACES))
         .connect(
             () ->
                 NcclCollectives.connect(
-                    local.cuda(), greetings.get(0).ncclId, rank, ranks, sms, watch));
+                    local.cuda(),
+                    greetings.get(0).ncclId,
+                    rank,
+                    ranks,
+                    wiring.collectiveSms(),
+                    wiring.copyEngines(),
+                    watch));
   }
 }

@@ -51,14 +51,14 @@ final class Coordinator {
     Gang gang = gang(task.gang());
     gang.join(task);
     if (gang.awaitsVerdict(task.ranks()) && gangs.values().stream().noneMatch(Gang::isActive)) {
-      int sms = task.terms().collectiveSms();
+      StageTerms.Wiring wiring = task.terms().wiring();
       String clash =
           gang.seat(
               held ->
                   held.epoch() >= firstEpoch
                       && held.epoch() < firstEpoch + bootstraps
-                      && held.collectiveSms() == sms,
-              ranks -> new Membership(firstEpoch + bootstraps++, ranks, sms));
+                      && held.wiring().equals(wiring),
+              ranks -> new Membership(firstEpoch + bootstraps++, ranks, wiring));
       if (clash != null) {
         String loss = scheduler.lossNote();
         String reason = loss.isEmpty() ? clash : clash + loss + AFTER_LOSS;
@@ -86,6 +86,11 @@ final class Coordinator {
   synchronized Reply pulse(Protocol.Pulse pulse) {
     Gang gang = gangs.get(pulse.gang());
     return gang == null ? pulse : new Protocol.Pulse(pulse.gang(), gang.idleTime(pulse.idleTime()));
+  }
+
+  synchronized Reply collect(Protocol.Part part) {
+    Gang gang = gangs.get(part.gang());
+    return gang == null ? new Protocol.Wait() : gang.collect(part);
   }
 
   /** Only the end of its process frees the rank's device and task slot. */

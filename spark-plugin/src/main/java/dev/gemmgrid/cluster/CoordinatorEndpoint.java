@@ -23,6 +23,8 @@ final class CoordinatorEndpoint {
       return coordinator.report(report);
     } else if (message instanceof Protocol.Pulse pulse) {
       return coordinator.pulse(pulse);
+    } else if (message instanceof Protocol.Part part) {
+      return coordinator.collect(part);
     } else if (message instanceof Protocol.Stuck stuck) {
       coordinator.giveUpOn(stuck);
     } else {

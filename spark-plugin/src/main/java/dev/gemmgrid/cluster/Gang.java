@@ -4,6 +4,7 @@ import dev.gemmgrid.cluster.Protocol.CheckIn;
 import dev.gemmgrid.cluster.Protocol.Membership;
 import dev.gemmgrid.cluster.Protocol.Reply;
 import dev.gemmgrid.cuda.loader.Gpu;
+import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,7 @@ final class Gang {
   private final Map<Long, CheckIn> members = new HashMap<>();
   private final Set<Long> ended = new HashSet<>();
   private final Map<Long, Reply> verdicts = new HashMap<>();
+  private final Map<String, Map<Integer, Serializable>> topics = new HashMap<>();
   private @Nullable String failure;
   private long lastProgress = System.nanoTime();
 
@@ -70,6 +73,15 @@ final class Gang {
         taskId, failure != null ? new Protocol.Refusal(failure) : new Protocol.Wait());
   }
 
+  Reply collect(Protocol.Part part) {
+    Map<Integer, Serializable> parts =
+        topics.computeIfAbsent(part.topic(), unused -> new TreeMap<>());
+    parts.put(part.rank(), part.value());
+    return parts.size() == members.size()
+        ? new Protocol.Parts(List.copyOf(parts.values()))
+        : new Protocol.Wait();
+  }
+
   /**
    * Gives every task a rank, or returns why it cannot.
    *
@@ -95,7 +107,7 @@ final class Gang {
     }
     Membership common = held.size() == 1 ? held.iterator().next() : null;
     if (seats.size() == 1) {
-      common = new Membership(0, 1, 0);
+      common = new Membership(0, 1, tasks.get(0).terms().wiring());
     } else if (common != null && (common.ranks() != seats.size() || !isCurrent.test(common))) {
       common = null;
     }

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 record NcclSetUp(List<Seat> seats, Duration timeout, @Nullable String interfaces) {
   static final String INTERFACES = "NCCL_SOCKET_IFNAME";
 
+  /** NCCL takes ranks with different values of it for different hosts. */
+  static final String HOST_ID = "NCCL_HOSTID";
+
   private static final Pattern UNREACHABLE =
       Pattern.compile(
           "No route to host|Network is unreachable|Connection (refused|timed out)|no socket interface");

@@ -1,9 +1,11 @@
 package dev.gemmgrid.cluster;
 
+import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.spark.Endpoint;
 import dev.gemmgrid.spark.Serial;
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.TaskContext;
@@ -23,7 +25,7 @@ final class Protocol {
   }
 
   /** Names a communicator: all that hold the same epoch hold the ends of one. */
-  record Membership(long epoch, int ranks, int collectiveSms) implements Serializable {}
+  record Membership(long epoch, int ranks, StageTerms.Wiring wiring) implements Serializable {}
 
   /**
    * A task says where it runs, and asks until it gets a verdict.
@@ -59,6 +61,12 @@ final class Protocol {
   /** A rank was told to stop long ago, and is still in some call. */
   record Stuck(GangId gang, long taskId, String executorId) implements Serializable {}
 
+  /** A rank hands in its part of a topic, and asks until all ranks have. */
+  record Part(GangId gang, String topic, int rank, Serializable value) implements Serializable {}
+
+  /** The values of all ranks, in their order. */
+  record Parts(List<Serializable> values) implements Reply {}
+
   /** A task has left the devices. */
   record CheckOut(GangId gang, long taskId) implements Serializable {}
 
@@ -70,7 +78,7 @@ final class Protocol {
 
   /**
    * To a check-in: some task has not checked in, or another product has the devices. To a report:
-   * another rank failed first, and Spark should hear of that one.
+   * another rank failed first, and Spark should hear of that one. To a part: others are missing.
    */
   record Wait() implements Reply {}
 
@@ -84,6 +92,21 @@ final class Protocol {
   /** Connects a task to the driver. */
   Protocol() {
     coordinator = Endpoint.onDriver(ENDPOINT);
+  }
+
+  /**
+   * What each rank of the task's attempt says on a topic. Spark's allGather would take a second.
+   */
+  <T extends Serializable> List<T> fromAll(
+      TaskContext task, String topic, int rank, T mine, Class<T> type, Watch watch) {
+    var part = new Part(GangId.of(task), topic, rank, mine);
+    List<T> all = new ArrayList<>();
+    watch.await(
+        "the other ranks' " + topic,
+        () ->
+            ask(part) instanceof Parts parts
+                && all.addAll(parts.values.stream().map(type::cast).toList()));
+    return all;
   }
 
   Reply ask(Serializable message) {

@@ -7,7 +7,15 @@ import java.time.Duration;
  * How ranks are joined.
  *
  * @param timeout how long a rank may make no progress
- * @param collectiveSms the most SMs that NCCL may take; 0 leaves that to NCCL
  */
-public record StageTerms(boolean barrier, boolean shareGpu, Duration timeout, int collectiveSms)
-    implements Serializable {}
+public record StageTerms(boolean barrier, boolean shareGpu, Duration timeout, Wiring wiring)
+    implements Serializable {
+
+  /**
+   * What is fixed when a communicator is made, so that a change takes a new one.
+   *
+   * @param collectiveSms the most SMs that NCCL may take; 0 leaves that to NCCL
+   * @param copyEngines whether all-gathers in windows should take none
+   */
+  public record Wiring(int collectiveSms, boolean copyEngines) implements Serializable {}
+}

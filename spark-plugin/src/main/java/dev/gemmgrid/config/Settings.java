@@ -145,7 +145,7 @@ public final class Settings {
           "nccl.register-buffers",
           "false",
           FLAG,
-          "Whether a rank's buffers are registered with NCCL.");
+          "Whether a rank's buffers are registered with NCCL, as [symmetric windows](clusters.md#registered-buffers) where it offers them.");
   public static final Setting<Boolean> CUDA_GRAPHS =
       new Setting<>(
           "cuda.graphs",

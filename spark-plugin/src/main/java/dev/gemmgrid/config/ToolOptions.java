@@ -116,6 +116,6 @@ public final class ToolOptions implements SettingValues {
         true,
         get(Settings.SHARE_GPU),
         get(Settings.TIMEOUT),
-        get(Settings.NCCL_SMS).orElse(0L).intValue());
+        new StageTerms.Wiring(get(Settings.NCCL_SMS).orElse(0L).intValue(), false));
   }
 }

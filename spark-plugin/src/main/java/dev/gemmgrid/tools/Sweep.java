@@ -124,7 +124,13 @@ final class Sweep {
             algorithm.setting(collective),
             () ->
                 NcclCollectives.connect(
-                    device, id, rank.number(), everyone.size(), terms.collectiveSms(), newWatch()));
+                    device,
+                    id,
+                    rank.number(),
+                    everyone.size(),
+                    terms.wiring().collectiveSms(),
+                    false,
+                    newWatch()));
     try {
       // A rank that is refused hangs up, which must not find another still connecting.
       fromAll("connected");

@@ -29,7 +29,7 @@ class AttendanceTest {
   }
 
   private static Attendance attend(int attempt, int rank) {
-    var membership = new Protocol.Membership(1, SEATS.size(), 0);
+    var membership = new Protocol.Membership(1, SEATS.size(), new StageTerms.Wiring(0, false));
     return new Attendance(
         new Protocol.GangId(7, attempt), new Protocol.Verdict(SEATS, rank, membership, false));
   }

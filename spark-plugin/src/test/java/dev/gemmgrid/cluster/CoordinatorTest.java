@@ -168,7 +168,7 @@ class CoordinatorTest implements Coordinator.Scheduler {
         ranks,
         id,
         Backend.CUDA,
-        new StageTerms(true, false, Duration.ofSeconds(1), 0),
+        new StageTerms(true, false, Duration.ofSeconds(1), new StageTerms.Wiring(0, false)),
         applicant,
         Map.copyOf(held));
   }

@@ -103,7 +103,7 @@ class CollectivesBenchmarkTest {
 
   private static final class Idle implements Collectives {
     @Override
-    public void prepare(List<Group> groups, Watch watch) {}
+    public void prepare(List<Group> groups, Workspace workspace, Watch watch) {}
 
     @Override
     public void start(Op.Communication op, Workspace workspace, Watch watch) {}

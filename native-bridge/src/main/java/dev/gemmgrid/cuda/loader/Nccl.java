@@ -18,6 +18,14 @@ public final class Nccl {
   private static final int CONFIG_MAGIC = 0xcafebeef;
   private static final int UNSET = Integer.MIN_VALUE;
 
+  /** The policy under which copy engines gather windows. The preset for CUDA 12 lacks its name. */
+  private static final int CTA_POLICY_ZERO = 2;
+
+  /**
+   * 2.27 has windows too, but never takes their addresses back, so a long session would run out.
+   */
+  private static final int WINDOWS_SINCE = 22803;
+
   /** Looked for once, since only the first failure to load a class says why. */
   private static final class Problem {
     static final Optional<String> FOUND = findProblem();
@@ -50,7 +58,7 @@ public final class Nccl {
   }
 
   /** Only a non-blocking communicator can be aborted safely. All else is left to NCCL. */
-  public static ncclConfig_t nonBlockingConfig(int maxCtas, Handles owner) {
+  public static ncclConfig_t nonBlockingConfig(int maxCtas, boolean copyEngines, Handles owner) {
     var config = owner.own(new ncclConfig_t());
     config.zero();
     return config
@@ -64,9 +72,14 @@ public final class Nccl {
         .splitShare(UNSET)
         .trafficClass(UNSET)
         .collnetEnable(UNSET)
-        .CTAPolicy(UNSET)
+        .CTAPolicy(copyEngines && offersWindows() ? CTA_POLICY_ZERO : UNSET)
         .shrinkShare(UNSET)
         .nvlsCTAs(UNSET);
+  }
+
+  /** Symmetric windows, and all-gathers on the copy engines. */
+  public static boolean offersWindows() {
+    return version() >= WINDOWS_SINCE;
   }
 
   public static int version() {

@@ -58,6 +58,11 @@ public final class Allocator implements AutoCloseable {
         hints.replayGraphs() ? this::keep : Allocation::close);
   }
 
+  /** Memory that NCCL can map into its peers, which it does for whole allocations only. */
+  Allocation lendWindow(long bytes, Handles borrower) {
+    return borrower.own(new Allocation(context, bytes, true, null), Allocation::close);
+  }
+
   @Override
   public synchronized void close() {
     dropKept();

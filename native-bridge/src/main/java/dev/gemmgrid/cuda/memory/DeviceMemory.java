@@ -1,20 +1,27 @@
 package dev.gemmgrid.cuda.memory;
 
 import dev.gemmgrid.cuda.loader.Handles;
+import dev.gemmgrid.cuda.loader.Nccl;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Retained;
+import dev.gemmgrid.program.Symmetry;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Where the buffers of one program are: side by side in one allocation, unless retained. */
+/**
+ * Where the buffers of one program are: side by side in one allocation, unless retained or windows.
+ */
 public final class DeviceMemory {
   /** What cudaMalloc gives, and the most that any cuBLASLt kernel asks for. */
   public static final int ALIGNMENT = 256;
@@ -24,11 +31,18 @@ public final class DeviceMemory {
 
   private final Map<Buffer, Long> offsets = new HashMap<>();
   private final Map<Buffer, Allocation> apart = new HashMap<>();
+  private final Map<Group, List<Buffer>> windows = new LinkedHashMap<>();
   private final Allocation block;
 
   /** The {@code idle} buffers get an address but no memory. */
   public DeviceMemory(
       Program program, Buffer tables, Set<Buffer> idle, Allocator allocator, Handles owner) {
+    for (Group group : program.hints().symmetricGroups()) {
+      if (Nccl.offersWindows()) {
+        windows.put(group, Symmetry.buffers(program, group));
+      }
+    }
+    List<Buffer> inWindows = windows.values().stream().flatMap(List::stream).distinct().toList();
     long bytes = 0;
     for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
       if (buffer.retained() instanceof Allocation retained) {
@@ -36,6 +50,8 @@ public final class DeviceMemory {
           throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
         }
         Objects.checkFromIndexSize(0, buffer.bytes(), retained.bytes());
+      } else if (inWindows.contains(buffer)) {
+        continue;
       } else if (SEPARATES && !program.hints().replayGraphs()) {
         apart.put(buffer, owner.own(allocator.retain(buffer.bytes()), Allocation::close));
       } else {
@@ -45,6 +61,16 @@ public final class DeviceMemory {
       }
     }
     block = allocator.lend(bytes, program, owner);
+    // After the block, which has freed any that an earlier program left.
+    inWindows.forEach(buffer -> apart.put(buffer, allocator.lendWindow(buffer.bytes(), owner)));
+  }
+
+  /** Gives each window with its group, in the order in which all members come to them. */
+  public void forEachWindow(BiConsumer<Group, Allocation> action) {
+    windows.forEach(
+        (group, buffers) ->
+            buffers.forEach(
+                buffer -> action.accept(group, Objects.requireNonNull(apart.get(buffer)))));
   }
 
   /** The allocations that some operations touch. */

@@ -1,15 +1,13 @@
 package dev.gemmgrid.cuda.nccl;
 
 import static org.bytedeco.cuda.global.nccl.NCCL_UNIQUE_ID_BYTES;
-import static org.bytedeco.cuda.global.nccl.ncclCommAbort;
+import static org.bytedeco.cuda.global.nccl.NCCL_WIN_COLL_SYMMETRIC;
 import static org.bytedeco.cuda.global.nccl.ncclCommDeregister;
-import static org.bytedeco.cuda.global.nccl.ncclCommGetAsyncError;
 import static org.bytedeco.cuda.global.nccl.ncclCommInitRankConfig;
 import static org.bytedeco.cuda.global.nccl.ncclCommRegister;
 import static org.bytedeco.cuda.global.nccl.ncclCommSplit;
+import static org.bytedeco.cuda.global.nccl.ncclCommWindowRegister;
 import static org.bytedeco.cuda.global.nccl.ncclGetUniqueId;
-import static org.bytedeco.cuda.global.nccl.ncclGroupEnd;
-import static org.bytedeco.cuda.global.nccl.ncclGroupStart;
 
 import dev.gemmgrid.cuda.CudaDevice;
 import dev.gemmgrid.cuda.CudaWorkspace;
@@ -24,13 +22,13 @@ import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.program.Workspace;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.bytedeco.cuda.nccl.ncclComm;
 import org.bytedeco.cuda.nccl.ncclConfig_t;
 import org.bytedeco.cuda.nccl.ncclUniqueId;
@@ -50,16 +48,7 @@ public final class NcclCollectives implements Collectives {
     }
   }
 
-  /** NCCL fills {@code slot} from a thread of its own, some time after a split has returned. */
-  private record Communicator(Group group, PointerPointer<?> slot) {
-    ncclComm handle() {
-      return new ncclComm(slot.get(0));
-    }
-
-    boolean exists() {
-      return !handle().isNull();
-    }
-  }
+  private record Communicator(Group group, NcclHandle handle) {}
 
   private record Registration(Group group, Allocation memory) {}
 
@@ -72,10 +61,10 @@ public final class NcclCollectives implements Collectives {
   private final Set<Registration> registrations = new HashSet<>();
   private boolean aborted;
 
-  private NcclCollectives(Context context, int rank, int ranks, int maxCtas) {
+  NcclCollectives(Context context, int rank, int ranks, int maxCtas, boolean copyEngines) {
     this.context = context;
     this.rank = Objects.checkIndex(rank, ranks);
-    this.config = Nccl.nonBlockingConfig(maxCtas, handles);
+    this.config = Nccl.nonBlockingConfig(maxCtas, copyEngines, handles);
     this.everyone = newCommunicator(Group.everyone(ranks));
   }
 
@@ -94,9 +83,16 @@ public final class NcclCollectives implements Collectives {
    * Returns once all ranks have joined. If it throws, nothing is left to abort.
    *
    * @param maxCtas the most SMs that a collective takes, in subgroups too; 0 leaves that to NCCL
+   * @param copyEngines whether all-gathers in windows should take no SMs, where NCCL offers that
    */
   public static NcclCollectives connect(
-      CudaDevice device, byte[] id, int rank, int ranks, int maxCtas, Watch watch) {
+      CudaDevice device,
+      byte[] id,
+      int rank,
+      int ranks,
+      int maxCtas,
+      boolean copyEngines,
+      Watch watch) {
     Nccl.require();
     if (id.length != NCCL_UNIQUE_ID_BYTES) {
       throw new IllegalArgumentException(
@@ -105,7 +101,7 @@ public final class NcclCollectives implements Collectives {
     if (maxCtas < 0) {
       throw new IllegalArgumentException("NCCL cannot be limited to " + maxCtas + " SMs");
     }
-    var collectives = new NcclCollectives(device.context(), rank, ranks, maxCtas);
+    var collectives = new NcclCollectives(device.context(), rank, ranks, maxCtas, copyEngines);
     try {
       collectives.join(id);
       watch.await("all " + ranks + " ranks to connect through NCCL", collectives::settled);
@@ -117,13 +113,19 @@ public final class NcclCollectives implements Collectives {
   }
 
   @Override
-  public void prepare(List<Group> groups, Watch watch) {
+  public void prepare(List<Group> groups, Workspace workspace, Watch watch) {
     for (Group group : groups) {
       if (group.size() > 1 && !group.equals(everyone.group)) {
         splitIfNew(group);
         watch.await("the other ranks to form a subgroup", this::settled);
       }
     }
+    var cuda = (CudaWorkspace) workspace;
+    cuda.forEachWindow(
+        (group, memory) -> {
+          openWindow(group, memory, cuda);
+          watch.await("the other ranks to register a window", this::settled);
+        });
   }
 
   @Override
@@ -145,20 +147,8 @@ public final class NcclCollectives implements Collectives {
     }
     aborted = true;
     context.bindForCleanUp();
-    List<Communicator> all = communicators();
-    List<Communicator> existing = all.stream().filter(Communicator::exists).toList();
-    abortTogether(existing);
-    // A split that was under way has now ended, and may have left a communicator.
-    all.removeAll(existing);
-    abortTogether(all.stream().filter(Communicator::exists).toList());
+    NcclHandle.abortAll(communicators());
     handles.close();
-  }
-
-  /** One at a time, the first would wait for a kernel of another that is still stuck. */
-  private static void abortTogether(List<Communicator> communicators) {
-    ncclGroupStart();
-    communicators.forEach(communicator -> ncclCommAbort(communicator.handle()));
-    ncclGroupEnd();
   }
 
   private synchronized void join(byte[] id) {
@@ -167,7 +157,8 @@ public final class NcclCollectives implements Collectives {
     uniqueId.internal().put(id);
     Nccl.check(
         "ncclCommInitRankConfig",
-        ncclCommInitRankConfig(everyone.slot, everyone.group.size(), uniqueId, rank, config));
+        ncclCommInitRankConfig(
+            everyone.handle.slot(), everyone.group.size(), uniqueId, rank, config));
   }
 
   private synchronized void splitIfNew(Group group) {
@@ -178,7 +169,8 @@ public final class NcclCollectives implements Collectives {
       subgroups.put(Shape.of(group), subgroup);
       Nccl.check(
           "ncclCommSplit",
-          ncclCommSplit(everyone.handle(), group.first(), rank, subgroup.slot, config));
+          ncclCommSplit(
+              everyone.handle.get(), group.first(), rank, subgroup.handle.slot(), config));
     }
   }
 
@@ -186,15 +178,40 @@ public final class NcclCollectives implements Collectives {
     requireLive();
     context.bind();
     Group group = op instanceof Op.Collective collective ? collective.group() : everyone.group;
-    Communicator communicator =
-        group.equals(everyone.group) ? everyone : subgroups.get(Shape.of(group));
-    if (communicator == null || !communicator.group.equals(group)) {
-      throw new IllegalStateException("Rank " + rank + " has not prepared " + group);
-    }
+    ncclComm communicator = communicatorOf(group).handle.get();
     for (Allocation memory : workspace.toRegisterFor(op)) {
-      registerIfNew(new Registration(communicator.group, memory), communicator.handle(), workspace);
+      registerIfNew(new Registration(group, memory), communicator, workspace);
     }
-    new NcclCall(communicator.handle(), workspace).enqueue(op);
+    new NcclCall(communicator, workspace).enqueue(op);
+  }
+
+  /**
+   * All members take part. NCCL fills the slot later, or leaves it empty if it offers no window.
+   */
+  private synchronized void openWindow(Group group, Allocation memory, CudaWorkspace workspace) {
+    requireLive();
+    context.bind();
+    ncclComm communicator = communicatorOf(group).handle.get();
+    var slot = new PointerPointer<>(1);
+    slot.zero();
+    workspace.atClose(() -> closeWindow(communicator, slot));
+    Nccl.check(
+        "ncclCommWindowRegister",
+        ncclCommWindowRegister(
+            communicator,
+            Pointers.at(memory.address()),
+            memory.bytes(),
+            slot,
+            NCCL_WIN_COLL_SYMMETRIC));
+  }
+
+  private synchronized void closeWindow(ncclComm communicator, PointerPointer<?> slot) {
+    try (slot) {
+      Pointer window = slot.get(0);
+      if (!aborted && window != null) {
+        PresetCalls.commWindowDeregister(communicator, window);
+      }
+    }
   }
 
   /** It takes no other rank, so one that has no memory or never communicates is not missed. */
@@ -224,14 +241,8 @@ public final class NcclCollectives implements Collectives {
   private synchronized boolean settled() {
     requireLive();
     boolean settled = true;
-    int[] state = new int[1];
-    for (Communicator communicator : communicators()) {
-      if (communicator.exists()) {
-        Nccl.check("ncclCommGetAsyncError", ncclCommGetAsyncError(communicator.handle(), state));
-        settled &= Nccl.check("NCCL on rank " + rank, state[0]);
-      } else {
-        settled = false;
-      }
+    for (NcclHandle communicator : communicators()) {
+      settled &= communicator.isSettled("NCCL on rank " + rank);
     }
     return settled;
   }
@@ -242,15 +253,22 @@ public final class NcclCollectives implements Collectives {
     }
   }
 
-  private List<Communicator> communicators() {
-    List<Communicator> all = new ArrayList<>(List.of(everyone));
-    all.addAll(subgroups.values());
-    return all;
+  private List<NcclHandle> communicators() {
+    return Stream.concat(Stream.of(everyone), subgroups.values().stream())
+        .map(Communicator::handle)
+        .toList();
+  }
+
+  private Communicator communicatorOf(Group group) {
+    Communicator communicator =
+        group.equals(everyone.group) ? everyone : subgroups.get(Shape.of(group));
+    if (communicator == null || !communicator.group.equals(group)) {
+      throw new IllegalStateException("Rank " + rank + " has not prepared " + group);
+    }
+    return communicator;
   }
 
   private Communicator newCommunicator(Group group) {
-    var slot = handles.own(new PointerPointer<>(1));
-    slot.zero();
-    return new Communicator(group, slot);
+    return new Communicator(group, NcclHandle.empty(handles));
   }
 }

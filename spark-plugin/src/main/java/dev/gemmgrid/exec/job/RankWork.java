@@ -79,7 +79,7 @@ final class RankWork implements Host {
     long replays = rank.device().replays();
     try (var memory = new RankMemory(job, rank, owners, resultBlocks.keySet())) {
       Schedule.Recording recording = job.schedule().record(rank.number(), memory, this);
-      Program program = recording.program().with(job.hints());
+      Program program = rank.agreeOn(recording.program(), job.hints());
       memory.require(program.bytes());
       for (JobMatrix result : job.resultsOnHost()) {
         if (!resultBlocks.containsKey(result.id())) {
