@@ -79,6 +79,30 @@ class BuildSuite extends AnyFunSuite {
     }
   }
 
+  for (cuda <- Seq(12, 13)) {
+    test(s"the jar for CUDA $cuda binds the calls of NCCL that are made by name") {
+      loading(compiledFor, bundle(cuda)) { path =>
+        def overloads(name: String) = path
+          .loadClass("org.bytedeco.cuda.global.nccl")
+          .getMethods
+          .toSeq
+          .collect { case method if method.getName == name => method.getParameterTypes.toSeq }
+        def binds(name: String, types: String) =
+          overloads(name).exists(_.map(_.getSimpleName).mkString(" ") == types)
+        val grow = "ncclComm int ncclUniqueId int PointerPointer ncclConfig_t"
+        assert(binds("ncclCommGrow", grow) == (cuda == 13))
+        assert(binds("ncclCommGetUniqueId", "ncclComm ncclUniqueId") == (cuda == 13))
+        val window = overloads("ncclCommWindowDeregister").map(_.last)
+        val pointer = path.loadClass("org.bytedeco.javacpp.Pointer")
+        assert(
+          window.size == 1 && window.head.getConstructors.exists(
+            _.getParameterTypes.toSeq == Seq(pointer)
+          )
+        )
+      }
+    }
+  }
+
   test("every supported line of Spark is checked") {
     val lines = sparks.map(_.version.replaceFirst("\\.\\d+$", "")).distinct
     assert(lines == Seq("3.5", "4.0", "4.1", "4.2", "4.3"))

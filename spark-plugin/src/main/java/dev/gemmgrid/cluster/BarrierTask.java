@@ -1,23 +1,13 @@
 package dev.gemmgrid.cluster;
 
-import static dev.gemmgrid.cluster.NcclSetUp.HOST_ID;
-
 import dev.gemmgrid.cluster.Protocol.Reply;
 import dev.gemmgrid.cluster.Protocol.Verdict;
-import dev.gemmgrid.cpu.CpuCollectives;
-import dev.gemmgrid.cuda.loader.ProcessEnvironment;
-import dev.gemmgrid.cuda.nccl.NcclCollectives;
 import dev.gemmgrid.program.Collectives;
 import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.Watch;
 import dev.gemmgrid.spark.Blocks;
 import dev.gemmgrid.spark.RecordShuffle.Entry;
-import dev.gemmgrid.spark.Serial;
-import java.io.Serializable;
-import java.util.Arrays;
-import java.util.Base64;
-import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.spark.BarrierTaskContext;
@@ -27,10 +17,6 @@ import org.apache.spark.storage.BlockManagerId;
 final class BarrierTask {
   private static final long FIRST_NAP_NANOS = 500_000;
   private static final long LONGEST_NAP_NANOS = 50_000_000;
-
-  /** What ranks tell each other in a bootstrap. Only rank 0 has an NCCL id. */
-  @SuppressWarnings("ArrayRecordComponent")
-  private record Greeting(int rank, BlockManagerId place, byte[] ncclId) implements Serializable {}
 
   private final StageSpec spec;
   private final BarrierTaskContext task = BarrierTaskContext.get();
@@ -72,7 +58,8 @@ final class BarrierTask {
                   spec.backend(),
                   spec.terms(),
                   applicant,
-                  LocalDevice.memberships()));
+                  LocalDevice.memberships(),
+                  LocalDevice.enrolments()));
       if (reply instanceof Verdict verdict) {
         return verdict;
       } else if (reply instanceof Protocol.Refusal refusal) {
@@ -89,9 +76,8 @@ final class BarrierTask {
     try (var attendance = new Attendance(gang, verdict);
         LocalDevice local = LocalDevice.take(seat, watch)) {
       try {
-        if (verdict.bootstrap()) {
-          local.dropCommunicator();
-          local.keep(verdict.membership(), bootstrap(verdict, local, supervision));
+        if (verdict.bootstrap() || verdict.resize() != null) {
+          new Connector(spec, task, verdict, local, supervision).connect();
         }
         Device device = supervision.tripwire.on(local.device(spec.cpuThreads()));
         Collectives collectives = alone ? null : local.collectives();
@@ -115,44 +101,5 @@ final class BarrierTask {
         throw failure;
       }
     }
-  }
-
-  private Collectives bootstrap(Verdict verdict, LocalDevice local, Supervision supervision) {
-    Watch watch = supervision.watch;
-    int rank = verdict.rank();
-    int ranks = verdict.seats().size();
-    boolean cuda = spec.backend() == Backend.CUDA;
-    if (cuda && spec.terms().shareGpu() && ProcessEnvironment.get(HOST_ID).isEmpty()) {
-      // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
-      ProcessEnvironment.set(HOST_ID, "gemmgrid-" + Blocks.here().executorId());
-    }
-    byte[] id = cuda && rank == 0 ? NcclCollectives.uniqueId() : new byte[0];
-    String mine =
-        Base64.getEncoder().encodeToString(Serial.write(new Greeting(rank, Blocks.here(), id)));
-    List<Greeting> greetings =
-        Arrays.stream(task.allGather(mine))
-            .map(text -> Serial.read(Base64.getDecoder().decode(text), Greeting.class))
-            .sorted(Comparator.comparingInt(Greeting::rank))
-            .toList();
-    watch.progress();
-    supervision.tripwire.pass("bootstrap");
-    if (!cuda) {
-      List<BlockManagerId> places = greetings.stream().map(Greeting::place).toList();
-      var transport = new BlockTransport(spec.mail(), verdict.membership().epoch(), rank, places);
-      return new CpuCollectives(transport, rank, ranks);
-    }
-    StageTerms.Wiring wiring = spec.terms().wiring();
-    return new NcclSetUp(
-            verdict.seats(), spec.terms().timeout(), System.getenv(NcclSetUp.INTERFACES))
-        .connect(
-            () ->
-                NcclCollectives.connect(
-                    local.cuda(),
-                    greetings.get(0).ncclId,
-                    rank,
-                    ranks,
-                    wiring.collectiveSms(),
-                    wiring.copyEngines(),
-                    watch));
   }
 }

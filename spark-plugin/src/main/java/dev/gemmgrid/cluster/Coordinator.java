@@ -4,11 +4,9 @@ import dev.gemmgrid.cluster.Protocol.CheckIn;
 import dev.gemmgrid.cluster.Protocol.CheckOut;
 import dev.gemmgrid.cluster.Protocol.Failure;
 import dev.gemmgrid.cluster.Protocol.GangId;
-import dev.gemmgrid.cluster.Protocol.Membership;
 import dev.gemmgrid.cluster.Protocol.Reply;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,30 +33,21 @@ final class Coordinator {
   private final Scheduler scheduler;
   private final Map<GangId, Gang> gangs = new HashMap<>();
   private final Map<Long, Failure> failures = new HashMap<>();
-  // A JVM in local mode may hold communicators of an earlier application.
-  private final long firstEpoch = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE / 2);
-  private long bootstraps;
+  private final Epochs epochs = new Epochs();
 
   Coordinator(Scheduler scheduler) {
     this.scheduler = scheduler;
   }
 
   synchronized long bootstraps() {
-    return bootstraps;
+    return epochs.bootstraps();
   }
 
   synchronized Reply checkIn(CheckIn task) {
     Gang gang = gang(task.gang());
     gang.join(task);
     if (gang.awaitsVerdict(task.ranks()) && gangs.values().stream().noneMatch(Gang::isActive)) {
-      StageTerms.Wiring wiring = task.terms().wiring();
-      String clash =
-          gang.seat(
-              held ->
-                  held.epoch() >= firstEpoch
-                      && held.epoch() < firstEpoch + bootstraps
-                      && held.wiring().equals(wiring),
-              ranks -> new Membership(firstEpoch + bootstraps++, ranks, wiring));
+      String clash = gang.seat(epochs);
       if (clash != null) {
         String loss = scheduler.lossNote();
         String reason = loss.isEmpty() ? clash : clash + loss + AFTER_LOSS;

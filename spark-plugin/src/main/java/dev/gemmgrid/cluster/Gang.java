@@ -15,8 +15,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.IntFunction;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The tasks of one attempt at a barrier stage, and the one verdict that they all get. */
@@ -82,13 +80,8 @@ final class Gang {
         : new Protocol.Wait();
   }
 
-  /**
-   * Gives every task a rank, or returns why it cannot.
-   *
-   * @param isCurrent whether a communicator was made in this application, on these terms
-   * @param bootstrap names a new communicator for a number of ranks
-   */
-  @Nullable String seat(Predicate<Membership> isCurrent, IntFunction<Membership> bootstrap) {
+  /** Gives every task a rank, or returns why it cannot. */
+  @Nullable String seat(Epochs epochs) {
     List<CheckIn> tasks = new ArrayList<>(members.values());
     tasks.sort(
         Comparator.comparing((CheckIn task) -> task.applicant().executorId())
@@ -101,24 +94,40 @@ final class Gang {
     }
     List<Seat> own = assigned.stream().map(Objects::requireNonNull).toList();
     List<Seat> seats = own.stream().sorted(Seat.RANK_ORDER).toList();
+    List<CheckIn> ranks = seats.stream().map(seat -> tasks.get(own.indexOf(seat))).toList();
+    decide(ranks, seats, epochs);
+    return null;
+  }
+
+  /** The ranks keep their communicator if they can, or else resize their roster, or bootstrap. */
+  private void decide(List<CheckIn> ranks, List<Seat> seats, Epochs epochs) {
+    StageTerms.Wiring wiring = ranks.get(0).terms().wiring();
     Set<@Nullable Membership> held = new HashSet<>();
-    for (int number = 0; number < tasks.size(); number++) {
-      held.add(tasks.get(number).memberships().get(own.get(number).device()));
+    List<Resize.@Nullable Enrolment> enrolments = new ArrayList<>();
+    for (int rank = 0; rank < ranks.size(); rank++) {
+      String device = seats.get(rank).device();
+      held.add(ranks.get(rank).memberships().get(device));
+      enrolments.add(ranks.get(rank).enrolments().get(device));
     }
     Membership common = held.size() == 1 ? held.iterator().next() : null;
     if (seats.size() == 1) {
-      common = new Membership(0, 1, tasks.get(0).terms().wiring());
-    } else if (common != null && (common.ranks() != seats.size() || !isCurrent.test(common))) {
+      common = new Membership(0, 1, wiring);
+    } else if (common != null
+        && !(common.ranks() == seats.size()
+            && epochs.includes(common.epoch())
+            && common.wiring().equals(wiring))) {
       common = null;
     }
-    Membership membership = common != null ? common : bootstrap.apply(seats.size());
-    for (int number = 0; number < tasks.size(); number++) {
-      int rank = seats.indexOf(own.get(number));
+    Resize resize =
+        common == null && wiring.resizes() ? Resize.of(enrolments, epochs.latest()) : null;
+    boolean bootstrap = common == null && resize == null;
+    Membership membership =
+        common != null ? common : new Membership(epochs.next(bootstrap), seats.size(), wiring);
+    for (int rank = 0; rank < ranks.size(); rank++) {
       verdicts.put(
-          tasks.get(number).taskId(),
-          new Protocol.Verdict(seats, rank, membership, common == null));
+          ranks.get(rank).taskId(),
+          new Protocol.Verdict(seats, rank, membership, bootstrap, resize));
     }
-    return null;
   }
 
   private static String describeClash(List<Seating.Applicant> tasks, List<@Nullable Seat> seats) {

@@ -51,6 +51,8 @@ final class LocalDevice implements AutoCloseable {
 
   private record Communicator(Membership membership, Collectives collectives) {}
 
+  private record Enrolled(Resize.Enrolment enrolment, Roster roster) {}
+
   private final @Nullable Gpu gpu;
   private final Residents residents;
   private final ReentrantLock lock = new ReentrantLock();
@@ -58,6 +60,7 @@ final class LocalDevice implements AutoCloseable {
   private volatile @Nullable AddressSpace space;
   private @Nullable CudaDevice cuda;
   private volatile @Nullable Communicator communicator;
+  private volatile @Nullable Enrolled enrolled;
   private volatile @Nullable Watch user;
 
   private LocalDevice(String name, @Nullable Gpu gpu) {
@@ -159,6 +162,18 @@ final class LocalDevice implements AutoCloseable {
     return memberships;
   }
 
+  static Map<String, Resize.Enrolment> enrolments() {
+    Map<String, Resize.Enrolment> enrolments = new HashMap<>();
+    ALL.forEach(
+        (key, device) -> {
+          Enrolled held = device.enrolled;
+          if (held != null) {
+            enrolments.put(key, held.enrolment);
+          }
+        });
+    return enrolments;
+  }
+
   /**
    * Sets up the GPUs that this executor is sure to use. It never throws: the first product reports
    * what is wrong.
@@ -254,10 +269,28 @@ final class LocalDevice implements AutoCloseable {
     }
   }
 
+  void keepRoster(Resize.Enrolment enrolment, Roster roster) {
+    enrolled = new Enrolled(enrolment, roster);
+  }
+
+  /** The caller must keep it again, or abort it. */
+  Roster takeRoster() {
+    Roster roster = Objects.requireNonNull(enrolled).roster;
+    enrolled = null;
+    return roster;
+  }
+
+  void dropRoster() {
+    if (enrolled != null) {
+      takeRoster().abort();
+    }
+  }
+
   private void free() {
     residents.clear();
     shrinkPool(Duration.ZERO);
     dropCommunicator();
+    dropRoster();
     if (cuda != null) {
       cuda.close();
       cuda = null;

@@ -32,6 +32,7 @@ final class Protocol {
    *
    * @param stage the driver's own number for the stage, which Spark may submit under several
    * @param memberships the communicators that its executor holds, by device
+   * @param enrolments the same for its rosters
    */
   record CheckIn(
       GangId gang,
@@ -41,7 +42,8 @@ final class Protocol {
       Backend backend,
       StageTerms terms,
       Seating.Applicant applicant,
-      Map<String, Membership> memberships)
+      Map<String, Membership> memberships,
+      Map<String, Resize.Enrolment> enrolments)
       implements Serializable {}
 
   /**
@@ -85,9 +87,18 @@ final class Protocol {
   /** This attempt is off. */
   record Refusal(String reason) implements Reply {}
 
-  /** The seats of all ranks, the task's own rank, and the communicator to keep or to make. */
-  record Verdict(List<Seat> seats, int rank, Membership membership, boolean bootstrap)
-      implements Reply {}
+  /**
+   * The seats of all ranks, the task's own rank, and the communicator: one to make by a bootstrap
+   * or by a resize, or else one to keep.
+   */
+  record Verdict(
+      List<Seat> seats, int rank, Membership membership, boolean bootstrap, @Nullable Resize resize)
+      implements Reply {
+    /** In the roster. */
+    int positionOf(int someRank) {
+      return resize == null ? someRank : resize.ranks().indexOf(someRank);
+    }
+  }
 
   /** Connects a task to the driver. */
   Protocol() {

@@ -16,6 +16,8 @@ public record StageTerms(boolean barrier, boolean shareGpu, Duration timeout, Wi
    *
    * @param collectiveSms the most SMs that NCCL may take; 0 leaves that to NCCL
    * @param copyEngines whether all-gathers in windows should take none
+   * @param resizes whether it comes from a {@link Roster}
    */
-  public record Wiring(int collectiveSms, boolean copyEngines) implements Serializable {}
+  public record Wiring(int collectiveSms, boolean copyEngines, boolean resizes)
+      implements Serializable {}
 }

@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where tests reach a rank. A job's local property may name a class. An {@link ObjIntConsumer}
- * hears of each point that a rank passes, with the rank's number: {@code start}, {@code bootstrap},
- * the lane of each operation, and {@code end}. A {@link UnaryOperator} wraps its device.
+ * hears of each point that a rank passes, with the rank's number: {@code start}, {@code bootstrap}
+ * (also in a resize), the lane of each operation, and {@code end}. A {@link UnaryOperator} wraps
+ * its device.
  */
 @SuppressWarnings("unchecked")
 final class Tripwire {

@@ -1,6 +1,7 @@
 package dev.gemmgrid.config;
 
 import dev.gemmgrid.cluster.Cluster;
+import dev.gemmgrid.cluster.StageTerms;
 import dev.gemmgrid.plan.Choices;
 
 /** A value for every setting, and what the planner and the cluster make of them. */
@@ -15,6 +16,13 @@ public interface SettingValues {
         get(Settings.STRIP_SIZE).orElse(null),
         get(Settings.PANEL_SIZE).orElse(null),
         get(Settings.LOOKAHEAD).intValue());
+  }
+
+  default StageTerms.Wiring wiring() {
+    return new StageTerms.Wiring(
+        get(Settings.NCCL_SMS).orElse(0L).intValue(),
+        get(Settings.REGISTER_BUFFERS),
+        get(Settings.NCCL_RESIZE));
   }
 
   default Cluster.Request request() {

@@ -146,6 +146,12 @@ public final class Settings {
           "false",
           FLAG,
           "Whether a rank's buffers are registered with NCCL, as [symmetric windows](clusters.md#registered-buffers) where it offers them.");
+  public static final Setting<Boolean> NCCL_RESIZE =
+      new Setting<>(
+          "nccl.resize",
+          "false",
+          FLAG,
+          "Whether the communicator [shrinks and grows](faults.md#resizing-the-communicator) as ranks leave and return, in place of a new bootstrap.");
   public static final Setting<Boolean> CUDA_GRAPHS =
       new Setting<>(
           "cuda.graphs",
@@ -248,6 +254,7 @@ public final class Settings {
           TIMEOUT,
           NCCL_SMS,
           REGISTER_BUFFERS,
+          NCCL_RESIZE,
           CUDA_GRAPHS,
           SHARE_GPU);
 

@@ -112,10 +112,6 @@ public final class ToolOptions implements SettingValues {
   }
 
   public StageTerms barrierTerms() {
-    return new StageTerms(
-        true,
-        get(Settings.SHARE_GPU),
-        get(Settings.TIMEOUT),
-        new StageTerms.Wiring(get(Settings.NCCL_SMS).orElse(0L).intValue(), false));
+    return new StageTerms(true, get(Settings.SHARE_GPU), get(Settings.TIMEOUT), wiring());
   }
 }

@@ -68,7 +68,7 @@ final class Execution {
             schedule.needsBarrier(),
             options.get(Settings.SHARE_GPU),
             options.get(Settings.TIMEOUT),
-            new StageTerms.Wiring(sms, options.get(Settings.REGISTER_BUFFERS)));
+            options.wiring());
     Explanation explanation = planning.explanation();
     JobStage.Outcome outcome =
         new JobStage(job).run(application, planning.assignment, terms, literalBytes);

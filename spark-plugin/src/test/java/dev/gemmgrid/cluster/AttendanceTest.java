@@ -29,8 +29,10 @@ class AttendanceTest {
   }
 
   private static Attendance attend(int attempt, int rank) {
-    var membership = new Protocol.Membership(1, SEATS.size(), new StageTerms.Wiring(0, false));
+    var membership =
+        new Protocol.Membership(1, SEATS.size(), new StageTerms.Wiring(0, false, false));
     return new Attendance(
-        new Protocol.GangId(7, attempt), new Protocol.Verdict(SEATS, rank, membership, false));
+        new Protocol.GangId(7, attempt),
+        new Protocol.Verdict(SEATS, rank, membership, false, null));
   }
 }

@@ -3,6 +3,7 @@ package dev.gemmgrid.cluster;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.cluster.Protocol.CheckIn;
@@ -27,6 +28,10 @@ class CoordinatorTest implements Coordinator.Scheduler {
   private String loss = "";
   private final Coordinator coordinator = new Coordinator(this);
   private final Map<String, Membership> held = new HashMap<>();
+  private final Map<String, Resize.Enrolment> enrolled = new HashMap<>();
+  private boolean resizes;
+  private boolean canGrow = true;
+  private int stages;
 
   @Override
   public void kill(long taskId, String reason) {
@@ -84,6 +89,78 @@ class CoordinatorTest implements Coordinator.Scheduler {
   }
 
   @Test
+  void aRosterShrinksAndGrowsAtItsEndWhileRanksKeepTheOrderOfSeats() {
+    resizes = true;
+    assertTrue(connect(0, 1, 2, 3).bootstrap());
+    assertEquals(new Resize(List.of(1), 3, List.of(0, 1, 2)), connect(0, 2, 3).resize());
+    assertEquals(new Resize(List.of(), 3, List.of(0, 2, 3, 1)), connect(0, 1, 2, 3).resize());
+    // The roster now has the GPUs 0, 2, 3 and 1.
+    assertEquals(new Resize(List.of(0, 2), 2, List.of(1, 0, 2)), connect(1, 2, 4).resize());
+    Verdict kept = connect(1, 2, 4);
+    assertFalse(kept.bootstrap());
+    assertNull(kept.resize());
+    assertEquals(1, coordinator.bootstraps());
+  }
+
+  @Test
+  void theSameRanksGetANewCommunicatorFromTheirRosterAfterAFailure() {
+    resizes = true;
+    long epoch = connect(0, 1).membership().epoch();
+    held.clear();
+    Verdict next = connect(0, 1);
+    assertEquals(new Resize(List.of(), 2, List.of(0, 1)), next.resize());
+    assertEquals(epoch + 1, next.membership().epoch());
+  }
+
+  @Test
+  void aRosterThatCannotGrowStillShrinks() {
+    resizes = true;
+    canGrow = false;
+    connect(0, 1, 2);
+    assertFalse(connect(0, 1).bootstrap());
+    assertTrue(connect(0, 1, 2).bootstrap());
+  }
+
+  @Test
+  void oneStayerIsTooFew() {
+    resizes = true;
+    connect(0, 1);
+    assertTrue(connect(1, 2).bootstrap());
+  }
+
+  @Test
+  void aRosterIsNotTrustedAfterAResizeThatItsHoldersMissed() {
+    resizes = true;
+    connect(0, 1, 2, 3);
+    var before = Map.copyOf(enrolled);
+    connect(0, 1, 2);
+    held.clear();
+    enrolled.putAll(before);
+    assertTrue(connect(0, 1, 2).bootstrap());
+  }
+
+  @Test
+  void withoutTheSettingARosterIsIgnored() {
+    resizes = true;
+    connect(0, 1, 2);
+    resizes = false;
+    assertTrue(connect(0, 1).bootstrap());
+  }
+
+  @Test
+  void partsComeBackInTheOrderOfRanksOnceAllAreIn() {
+    verdicts(List.of(task(1, 2, 0, "a", 0), task(1, 2, 1, "b", 1)));
+    var gang = new GangId(1, 0);
+    assertInstanceOf(
+        Protocol.Wait.class, coordinator.collect(new Protocol.Part(gang, "x", 1, "b")));
+    assertInstanceOf(
+        Protocol.Wait.class, coordinator.collect(new Protocol.Part(gang, "y", 0, "c")));
+    assertEquals(
+        new Protocol.Parts(List.of("a", "b")),
+        coordinator.collect(new Protocol.Part(gang, "x", 0, "a")));
+  }
+
+  @Test
   void twoTasksOnOneGpuAreRefused() {
     coordinator.checkIn(task(1, 2, 0, "a", 0));
     assertEquals(
@@ -138,6 +215,30 @@ class CoordinatorTest implements Coordinator.Scheduler {
     assertInstanceOf(Verdict.class, coordinator.checkIn(task(2, 1, 1, "b", 1)));
   }
 
+  /** Runs a stage with an executor for each GPU, whose ranks keep what they connect. */
+  private Verdict connect(int... gpus) {
+    int stage = ++stages;
+    List<Verdict> verdicts =
+        verdicts(
+            IntStream.of(gpus)
+                .mapToObj(gpu -> task(stage, gpus.length, gpu, "e" + gpu, gpu))
+                .toList());
+    for (Verdict verdict : verdicts) {
+      if (verdict.bootstrap() || verdict.resize() != null) {
+        held.put(device(verdict), verdict.membership());
+        enrolled.put(
+            device(verdict),
+            new Resize.Enrolment(
+                verdict.membership().epoch(),
+                verdict.positionOf(verdict.rank()),
+                gpus.length,
+                canGrow));
+      }
+    }
+    finish(stage, IntStream.of(gpus).asLongStream().toArray());
+    return verdicts.get(0);
+  }
+
   private Reply report(String message, boolean fatal) {
     return coordinator.report(
         new Protocol.Report(new GangId(1, 0), 1, new Failure(message, fatal, null)));
@@ -168,8 +269,10 @@ class CoordinatorTest implements Coordinator.Scheduler {
         ranks,
         id,
         Backend.CUDA,
-        new StageTerms(true, false, Duration.ofSeconds(1), new StageTerms.Wiring(0, false)),
+        new StageTerms(
+            true, false, Duration.ofSeconds(1), new StageTerms.Wiring(0, false, resizes)),
         applicant,
-        Map.copyOf(held));
+        Map.copyOf(held),
+        Map.copyOf(enrolled));
   }
 }

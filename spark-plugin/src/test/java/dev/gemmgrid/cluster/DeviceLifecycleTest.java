@@ -27,7 +27,7 @@ class DeviceLifecycleTest {
   void thePluginsShutdownAbortsTheCommunicatorThatOutlivesJobs() {
     List<String> calls = new ArrayList<>();
     var seat = new Seat("host", "driver", null, 0);
-    var membership = new Membership(1, 2, new StageTerms.Wiring(0, false));
+    var membership = new Membership(1, 2, new StageTerms.Wiring(0, false, false));
     try (var device = LocalDevice.take(seat, new Watch(Duration.ofSeconds(30), () -> {}))) {
       device.keep(membership, recording(calls));
     }

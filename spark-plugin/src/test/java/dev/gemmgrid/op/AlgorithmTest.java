@@ -21,6 +21,7 @@ import dev.gemmgrid.plan.Ranking;
 import dev.gemmgrid.plan.builder.Loop;
 import dev.gemmgrid.program.Checker;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Indices;
 import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
@@ -28,6 +29,7 @@ import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Score;
 import dev.gemmgrid.program.Simulator;
 import dev.gemmgrid.program.Speeds;
+import dev.gemmgrid.program.Symmetry;
 import dev.gemmgrid.program.Timeline;
 import java.util.ArrayList;
 import java.util.List;
@@ -158,6 +160,20 @@ class AlgorithmTest {
       double slack = 1024 % ranks == 0 ? 1 : algorithm == Algorithm.BROADCAST ? 2 : 1.01;
       assertTrue(flops <= slack * 8 * 2 * Math.pow(1024, 3), () -> flops + " " + plan);
       assertTrue(uploaded <= slack * x.matrix().bytes() / 4, () -> uploaded + " " + plan);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"ALL_GATHER", "REDUCE_SCATTER", "ALL_REDUCE"})
+  void raggedProductsMayHaveWindows(Algorithm algorithm) {
+    for (int ranks : new int[] {2, 3, 4, 6}) {
+      MatrixProduct product = Products.even(67, 53, 43, algorithm.splitsInner());
+      Plan plan =
+          ProductPlanner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2))
+              .plan();
+      List<Symmetry> all =
+          Products.programs(plan, product).stream().map(rank -> Symmetry.of(rank, "host")).toList();
+      assertEquals(List.of(Group.everyone(ranks)), Symmetry.groupsOf(all), plan::toString);
     }
   }
 

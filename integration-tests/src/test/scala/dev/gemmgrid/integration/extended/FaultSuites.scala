@@ -5,11 +5,15 @@ import dev.gemmgrid.integration.{Deployment, SparkSuite}
 import dev.gemmgrid.integration.faults._
 
 /** Each kill costs a JVM, so the operations take turns. */
-class LostExecutorSuite extends SparkSuite("cpu", Deployment.cluster(3)) with LostExecutorTests {
+class LostExecutorSuite
+    extends SparkSuite("cpu", Deployment.cluster(3))
+    with LostExecutorTests
+    with ResizeTests {
   private val product = Workload.product(31, 19, 17)
   private val search = Workload.search(20, 45, 8, Metric.L2, 3)
   private val covariance = Workload.covariance(50, 9)
 
+  testResizes(3)
   testKillWithSpare(covariance, "pack")
   testKillWithSpare(search, "bootstrap")
   testKillWithSpare(product, "network")

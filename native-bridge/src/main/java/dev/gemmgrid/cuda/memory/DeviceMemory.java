@@ -43,15 +43,15 @@ public final class DeviceMemory {
       }
     }
     List<Buffer> inWindows = windows.values().stream().flatMap(List::stream).distinct().toList();
+    Stream<Buffer> others =
+        program.buffers().stream().filter(buffer -> !inWindows.contains(buffer));
     long bytes = 0;
-    for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
+    for (Buffer buffer : Stream.concat(others, Stream.of(tables)).toList()) {
       if (buffer.retained() instanceof Allocation retained) {
         if (retained.isClosed()) {
           throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
         }
         Objects.checkFromIndexSize(0, buffer.bytes(), retained.bytes());
-      } else if (inWindows.contains(buffer)) {
-        continue;
       } else if (SEPARATES && !program.hints().replayGraphs()) {
         apart.put(buffer, owner.own(allocator.retain(buffer.bytes()), Allocation::close));
       } else {

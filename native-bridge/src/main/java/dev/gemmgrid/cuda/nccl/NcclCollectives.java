@@ -161,6 +161,12 @@ public final class NcclCollectives implements Collectives {
             everyone.handle.slot(), everyone.group.size(), uniqueId, rank, config));
   }
 
+  synchronized void splitFrom(NcclHandle parent) {
+    context.bind();
+    Nccl.check(
+        "ncclCommSplit", ncclCommSplit(parent.get(), 0, rank, everyone.handle.slot(), config));
+  }
+
   private synchronized void splitIfNew(Group group) {
     requireLive();
     if (!subgroups.containsKey(Shape.of(group))) {
@@ -238,7 +244,7 @@ public final class NcclCollectives implements Collectives {
   }
 
   /** Whether no call is going on in the background. Throws if one has failed. */
-  private synchronized boolean settled() {
+  synchronized boolean settled() {
     requireLive();
     boolean settled = true;
     for (NcclHandle communicator : communicators()) {
