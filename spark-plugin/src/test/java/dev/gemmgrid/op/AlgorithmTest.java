@@ -166,13 +166,19 @@ class AlgorithmTest {
   @ParameterizedTest
   @EnumSource(names = {"ALL_GATHER", "REDUCE_SCATTER", "ALL_REDUCE"})
   void raggedProductsMayHaveWindows(Algorithm algorithm) {
-    for (int ranks : new int[] {2, 3, 4, 6}) {
+    var random = new Random(3);
+    for (int trial = 0; trial < 40; trial++) {
+      int ranks = 2 + trial % 5;
       MatrixProduct product = Products.even(67, 53, 43, algorithm.splitsInner());
       Plan plan =
           ProductPlanner.decide(product, Products.gpus(ranks, 70e9), Products.forced(algorithm, 2))
               .plan();
       List<Symmetry> all =
-          Products.programs(plan, product).stream().map(rank -> Symmetry.of(rank, "host")).toList();
+          Products.programs(
+                  List.of(new Schedule.Step(product, plan)), Arbitrary.owners(random, ranks))
+              .stream()
+              .map(rank -> Symmetry.of(rank, "host"))
+              .toList();
       assertEquals(List.of(Group.everyone(ranks)), Symmetry.groupsOf(all), plan::toString);
     }
   }

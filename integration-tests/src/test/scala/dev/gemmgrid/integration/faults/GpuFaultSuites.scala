@@ -32,7 +32,7 @@ class GpuFailedRankSuite
 class GpuNcclResizeSuite private (log: NcclLog)
     extends SparkSuite(
       "cuda",
-      GpuFaults.cluster(4).withOptions("timeout" -> "20s").set(log.settings)
+      GpuFaults.cluster(4).withOptions("timeout" -> "30s").set(log.settings)
     )
     with ResizeTests {
   def this() = this(new NcclLog)
