@@ -9,6 +9,7 @@ import dev.gemmgrid.kernel.factor.CpuFactor;
 import dev.gemmgrid.kernel.factor.FactorStep;
 import dev.gemmgrid.kernel.gemm.CpuGemm;
 import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
 import dev.gemmgrid.kernel.map.CpuMap;
 import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.kernel.reduce.CpuReduce;
@@ -114,6 +115,11 @@ final class CpuWorkspace implements Workspace {
   public void compute(Op.Compute step) {
     Runnable work =
         switch (step.kind()) {
+          case SPLIT_GEMM ->
+              () ->
+                  ((SplitGemmStep) step)
+                      .inPanels()
+                      .forEach(gemm -> CpuGemm.run(gemm, memory, bands));
           case GEMM -> () -> CpuGemm.run((GemmStep) step, memory, bands);
           case FACTOR -> () -> CpuFactor.run((FactorStep) step, memory, bands);
           case SPARSE_PRODUCT -> () -> CpuSparse.run((SparseProductStep) step, memory, bands);

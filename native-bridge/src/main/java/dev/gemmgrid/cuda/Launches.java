@@ -11,7 +11,9 @@ import dev.gemmgrid.kernel.copy.CopyTables;
 import dev.gemmgrid.kernel.copy.CudaCopy;
 import dev.gemmgrid.kernel.factor.FactorStep;
 import dev.gemmgrid.kernel.gemm.CudaGemm;
+import dev.gemmgrid.kernel.gemm.CudaSplitGemm;
 import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
 import dev.gemmgrid.kernel.map.CudaMap;
 import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.kernel.reduce.CudaReduce;
@@ -91,6 +93,8 @@ final class Launches {
     return switch (step.kind()) {
       case GEMM ->
           CudaGemm.launches((GemmStep) step, memory, kernels, matmul, reductions, smTarget);
+      case SPLIT_GEMM ->
+          CudaSplitGemm.launches((SplitGemmStep) step, memory, kernels, this::translate);
       case FACTOR -> List.of(factorizations.launch((FactorStep) step));
       case SPARSE_PRODUCT -> CudaSparse.launches((SparseProductStep) step, memory, kernels);
       case EXPAND -> CudaSparse.launches((ExpandStep) step, memory, kernels);

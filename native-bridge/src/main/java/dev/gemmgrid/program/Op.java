@@ -30,6 +30,7 @@ public sealed interface Op {
     /** Each device switches over these, and so does not compile until it can run a new one. */
     enum Kind {
       GEMM,
+      SPLIT_GEMM,
       ZERO,
       COPY,
       MAP,

@@ -83,6 +83,14 @@ public abstract class DeviceContract {
   }
 
   @Nested
+  class SplitProducts extends SplitContract {
+    @Override
+    Device device() {
+      return device;
+    }
+  }
+
+  @Nested
   class Precisions extends PrecisionContract {
     @Override
     Device device() {

@@ -22,7 +22,7 @@ public record BlasProduct(Block a, Block b, Block c, boolean accumulate) {
           view.type(), address, transposed ? cols : rows, transposed ? rows : cols, transposed);
     }
 
-    Block rows(long from, long to) {
+    public Block rows(long from, long to) {
       return new Block(
           type,
           address + from * down.stride * type.bytes(),
@@ -31,7 +31,7 @@ public record BlasProduct(Block a, Block b, Block c, boolean accumulate) {
           transposed);
     }
 
-    Block cols(long from, long to) {
+    public Block cols(long from, long to) {
       return new Block(
           type,
           address + from * across.stride * type.bytes(),

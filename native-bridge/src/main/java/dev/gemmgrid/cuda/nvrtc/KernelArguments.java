@@ -30,6 +30,11 @@ public final class KernelArguments {
     return integers(memory.addressOrZero(view));
   }
 
+  /** A tensor map of 16 fields, which must start at a multiple of 8. */
+  public KernelArguments boxesOfHalves(View view, int boxRows) {
+    return integers(TensorMaps.ofHalves(memory.address(view), view.rows(), view.cols(), boxRows));
+  }
+
   public KernelArguments tiling(Tiling tiling) {
     return integers(tiling.rows(), tiling.cols(), tiling.tilesAcross(), tiling.shift());
   }

@@ -59,8 +59,10 @@ public final class CudaGemm {
 
   static BlasProduct productOf(GemmStep op, ToLongFunction<View> address) {
     return new BlasProduct(
-        BlasProduct.Block.of(op.a(), op.transposeA(), address.applyAsLong(op.a())),
-        BlasProduct.Block.of(op.b(), op.transposeB(), address.applyAsLong(op.b())),
+        BlasProduct.Block.of(op.a(), op.transposeA(), address.applyAsLong(op.a()))
+            .rows(0, op.c().rows()),
+        BlasProduct.Block.of(op.b(), op.transposeB(), address.applyAsLong(op.b()))
+            .cols(0, op.c().cols()),
         BlasProduct.Block.of(op.c(), false, address.applyAsLong(op.c())),
         op.accumulate());
   }

@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * <p>C is FP64 for FP64 operands, INT32 for INT8 ones, which take no epilogue, and otherwise FP32.
  * FP16 operands may have an FP16 C, without accumulation or epilogue. A and B have one type, except
  * that E5M2 goes with E4M3. With 8-bit operands, only B is transposed, n and k are multiples of 16,
- * and each view starts its buffer.
+ * and each view starts its buffer. Unless the epilogue is a reduction, an FP16 operand with a row
+ * for each index of the inner axis may have spare columns.
  *
  * @param tf32 whether FP32 operands are first cut to TF32's ten bits of fraction
  * @param epilogue on the math lane, with C as its first input: a {@link MapStep} with C as its
@@ -59,8 +60,8 @@ public record GemmStep(
   public GemmStep {
     long innerOfA = transposeA ? a.rows() : a.cols();
     if (innerOfA != (transposeB ? b.cols() : b.rows())
-        || c.rows() != (transposeA ? a.cols() : a.rows())
-        || c.cols() != (transposeB ? b.rows() : b.cols())) {
+        || !hasLines(a, transposeA, c.rows(), epilogue)
+        || !hasLines(b, !transposeB, c.cols(), epilogue)) {
       throw new IllegalArgumentException("Shapes do not fit: " + a + ", " + b + ", " + c);
     }
     if (epilogue != null && !startsWith(epilogue, c)) {
@@ -119,6 +120,14 @@ public record GemmStep(
     return marks == null
         ? new Arithmetic(flops(), a.type(), tf32)
         : new Traffic((double) (marks.ofRows.bytes() + marks.ofCols.bytes()));
+  }
+
+  private static boolean hasLines(
+      View operand, boolean areCols, long count, @Nullable Compute epilogue) {
+    boolean mayHaveMore =
+        areCols && operand.type() == ElementType.FP16 && !(epilogue instanceof ReduceStep);
+    long lines = areCols ? operand.cols() : operand.rows();
+    return mayHaveMore ? lines >= count : lines == count;
   }
 
   private static boolean startsWith(Compute epilogue, View c) {

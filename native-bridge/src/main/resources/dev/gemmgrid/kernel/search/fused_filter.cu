@@ -7,7 +7,6 @@
 #include "kernel/search/notebook.cuh"
 
 constexpr int BLOCKS = 2;
-constexpr int GROUP_THREADS = 4 * WARP_THREADS;
 constexpr int WARPS = 8;  // Those of a block that multiply.
 constexpr int HALF_BYTES = TILE / BLOCKS * SLAB * sizeof(FP16::Bits);
 // Shared memory has room for so many half slabs, and then for the queues and the barriers.
@@ -35,10 +34,6 @@ struct Arguments {
   Long firstTile;
   Long endTile;
 };
-
-__device__ inline unsigned address_of(const void* shared) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
-}
 
 // Narrow queries stay in shared memory, and wide ones pass through the stages too.
 struct Ring {

@@ -1,39 +1,8 @@
 // The instructions of compute capability 9.0 that the fused kernel uses.
-#include "cuda/nvrtc/tiles.cuh"
+#include "cuda/nvrtc/warp_groups.cuh"
 
 // A thread's share of the sums of 64 queries and 256 slots.
 constexpr int SUMS = 128;
-
-// One in shared memory, by its address there.
-struct Barrier {
-  unsigned address;
-
-  __device__ void expect_arrivals(int count) const {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(count));
-  }
-
-  __device__ void arrive_expecting(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
-                 : "memory");
-  }
-
-  // At its twin in a block of the cluster.
-  __device__ void arrive_in(int block) const {
-    asm volatile(
-        "{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-        "  mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(address),
-        "r"(block)
-        : "memory");
-  }
-
-  __device__ void await(int parity) const {
-    asm volatile(
-        "{ .reg .pred over; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;"
-        "  @!over bra AGAIN; }" ::"r"(address),
-        "r"(parity)
-        : "memory");
-  }
-};
 
 __device__ inline void copy_in(unsigned to, const void* from, int bytes, Barrier arrival) {
   asm volatile(
@@ -61,8 +30,6 @@ __device__ inline Long descriptor_of(unsigned address) {
   return address % (1 << 18) / 16 | Long{1} << 16 | Long{1024 / 16} << 32 | Long{1} << 62;
 }
 
-#define FOUR(at) "+f"(sums[at]), "+f"(sums[at + 1]), "+f"(sums[at + 2]), "+f"(sums[at + 3])
-#define SIXTEEN(at) FOUR(at), FOUR(at + 4), FOUR(at + 8), FOUR(at + 12)
 #define ALL_SUMS                                                                            \
   SIXTEEN(0), SIXTEEN(16), SIXTEEN(32), SIXTEEN(48), SIXTEEN(64), SIXTEEN(80), SIXTEEN(96), \
       SIXTEEN(112)
@@ -84,12 +51,6 @@ __device__ __forceinline__ void multiply(float (&sums)[SUMS], Long queries, Long
       " %128, %129, adds, 1, 1, 0, 0; }"
       : ALL_SUMS
       : "l"(queries), "l"(slots), "r"(adds));
-}
-
-__device__ inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-
-__device__ inline void end_products() {
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 __device__ inline void await_earlier_products() {

@@ -1,5 +1,6 @@
 package dev.gemmgrid.op.matmul;
 
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
 import dev.gemmgrid.plan.FloatPanels;
 import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.program.ElementType;
@@ -33,7 +34,7 @@ final class GemmTime {
   static double ofATerm(MatrixProduct operation, double cells, double lines, Speeds speeds) {
     if (operation.precision() == Precision.FP32_SPLIT) {
       double halves = plain(Precision.FP16, cells, speeds);
-      double sums = 2 * Float.BYTES * cells / ShortPanels.LENGTH / speeds.deviceBytes();
+      double sums = 2 * Float.BYTES * cells / SplitGemmStep.PANEL_TERMS / speeds.deviceBytes();
       return 2 * halves + Math.max(halves, sums) + overhead(lines, speeds);
     }
     return takesFloatPanels(operation, speeds)

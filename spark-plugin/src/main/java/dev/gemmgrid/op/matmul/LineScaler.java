@@ -18,8 +18,10 @@ import static dev.gemmgrid.scalar.ScalarFunction.TIMES;
 import static dev.gemmgrid.scalar.ScalarFunction.WHERE;
 
 import dev.gemmgrid.kernel.copy.Placement;
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
 import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.kernel.reduce.ReduceStep;
+import dev.gemmgrid.layout.Sizes;
 import dev.gemmgrid.plan.Formula;
 import dev.gemmgrid.plan.builder.ProgramBuilder;
 import dev.gemmgrid.plan.builder.Tile;
@@ -37,9 +39,6 @@ import java.util.List;
  * inner axis. All its steps are on the math lane, so all tiles share their scratch buffers.
  */
 final class LineScaler {
-  /** A low half is stored times this, so that it keeps its bits wherever its high half does. */
-  static final double LOW_SCALE = 0x1p11;
-
   /** A line's largest magnitude comes to lie above half of this, and up to it. */
   private static final double TOP = 0x1p15;
 
@@ -87,7 +86,7 @@ final class LineScaler {
     int spread = tree.call(TIMES, FLOAT, scaled, tree.constant(0x1p13 + 1));
     int high = tree.call(SUBTRACT, FLOAT, spread, tree.call(SUBTRACT, FLOAT, spread, scaled));
     int rest = tree.call(SUBTRACT, FLOAT, scaled, high);
-    int low = tree.call(TIMES, FLOAT, rest, tree.constant(LOW_SCALE));
+    int low = tree.call(TIMES, FLOAT, rest, tree.constant(SplitGemmStep.LOW_SCALE));
     List<View> parts = List.of(like("scaled", FP32), like("scaled low", FP32));
     map(tree, List.of(high, low), List.of(stored, scales), parts);
     return new ReadyTile.Scaled(
@@ -168,9 +167,14 @@ final class LineScaler {
 
   /** With a row for each index of the inner axis, so that a panel's cells are adjacent. */
   private View byInner(View part, String name, ElementType type) {
-    View target = builder.buffer(slot + " " + name, type).view(0, stored.cells() / lines, lines);
+    Indices inner = Indices.range(0, stored.cells() / lines);
+    Indices padded =
+        Indices.range(0, lines)
+            .padTo(Sizes.roundUp(lines, type == FP16 ? SplitGemmStep.ALIGNMENT : 1));
+    View target = builder.buffer(slot + " " + name, type).view(0, inner.size(), padded.size());
+    Tile cells = linesAreRows ? new Tile(padded, inner) : new Tile(inner, padded);
     Placement placement = linesAreRows ? new Placement.Transposed() : new Placement.Straight();
-    builder.copy(Lane.MATH, part, Tile.all(part), placement, target, "an operand");
+    builder.copy(Lane.MATH, part, cells, placement, target, "an operand");
     return target;
   }
 

@@ -1,5 +1,6 @@
 package dev.gemmgrid.op.matmul;
 
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
 import dev.gemmgrid.kernel.sparse.SparseProductStep;
 import dev.gemmgrid.layout.Sizes;
 import dev.gemmgrid.plan.Factor;
@@ -128,7 +129,8 @@ final class ProductMemory {
       return 0;
     }
     double longest = Math.max(strip, band);
-    return Float.BYTES * (strip * panel + heldOfB + 2 * longest * panel + strip * band)
+    double padding = splits ? SplitGemmStep.ALIGNMENT * (panel + heldOfB / Math.max(1, band)) : 0;
+    return Float.BYTES * (strip * panel + heldOfB + 2 * longest * panel + strip * band + padding)
         + Double.BYTES * (4 * longest + heldOfB / Math.max(1, panel) + candidate.localCols());
   }
 

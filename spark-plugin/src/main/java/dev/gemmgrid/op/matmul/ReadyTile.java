@@ -14,7 +14,8 @@ sealed interface ReadyTile {
    *
    * @param stored the tile as it came
    * @param undoing a factor for each line, in doubles; zero if its halves cannot hold it
-   * @param high floats, or the high halves, with a row for each index of the inner axis
+   * @param high floats, or the high halves, with a row for each index of the inner axis; rows of
+   *     halves are padded
    * @param low the low halves likewise; null for floats
    */
   record Scaled(View stored, View undoing, View high, @Nullable View low) implements ReadyTile {}

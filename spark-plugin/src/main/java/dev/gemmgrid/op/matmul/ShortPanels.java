@@ -1,6 +1,8 @@
 package dev.gemmgrid.op.matmul;
 
 import dev.gemmgrid.kernel.gemm.GemmStep;
+import dev.gemmgrid.kernel.gemm.SplitGemmStep;
+import dev.gemmgrid.kernel.gemm.SplitGemmStep.Halves;
 import dev.gemmgrid.kernel.map.MapStep;
 import dev.gemmgrid.plan.builder.ProgramBuilder;
 import dev.gemmgrid.plan.builder.Tile;
@@ -11,21 +13,20 @@ import dev.gemmgrid.scalar.Real;
 import dev.gemmgrid.scalar.ScalarFunction;
 import dev.gemmgrid.scalar.ScalarTree;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Multiplies two scaled tiles in a narrower type than their sums need. No GEMM's own sum is long,
  * since tensor cores truncate theirs and FP32 rounds them; the panels are added up outside it.
  */
 final class ShortPanels {
-  /** The terms that one GEMM sums. */
+  /** The terms that one GEMM sums in FP32, for sums in FP64. */
   static final long LENGTH = 512;
 
   /**
    * The terms of a split tile. Its short panels are added up in FP32, which is best done in two
    * levels.
    */
-  static final long MOST_SPLIT_TERMS = 16 * LENGTH;
+  static final long MOST_SPLIT_TERMS = 16 * SplitGemmStep.PANEL_TERMS;
 
   private final ProgramBuilder builder;
   private final ReadyTile.Scaled a;
@@ -54,21 +55,9 @@ final class ShortPanels {
   void multiply(boolean transposeA, boolean transposeB) {
     View lowOfA = a.low();
     View lowOfB = b.low();
-    boolean splits = lowOfA != null && lowOfB != null;
     if (lowOfA != null && lowOfB != null) {
-      // These are so small that long sums do them no harm.
-      gemm(a.high(), lowOfB, false, null);
-      gemm(lowOfA, b.high(), true, lowering());
-    }
-    long inner = a.high().rows();
-    for (long first = 0; first < inner; first += LENGTH) {
-      long terms = Math.min(LENGTH, inner - first);
-      gemm(a.high().rows(first, terms), b.high().rows(first, terms), splits, null);
-      if (!splits) {
-        addToTile(false);
-      }
-    }
-    if (splits) {
+      builder.recorder.add(
+          new SplitGemmStep(new Halves(a.high(), lowOfA), new Halves(b.high(), lowOfB), partial));
       builder.recorder.add(
           new GemmStep(
               a.stored(),
@@ -81,23 +70,21 @@ final class ShortPanels {
               null,
               undoing));
       addToTile(true);
+      return;
     }
-  }
-
-  private void gemm(View left, View right, boolean accumulate, @Nullable MapStep epilogue) {
-    builder.recorder.add(
-        new GemmStep(left, true, right, false, partial, accumulate, false, epilogue));
-  }
-
-  private MapStep lowering() {
-    var tree = new ScalarTree.Builder();
-    int lowered =
-        tree.call(
-            ScalarFunction.TIMES,
-            Real.FLOAT,
-            tree.input(0),
-            tree.constant(1 / LineScaler.LOW_SCALE));
-    return new MapStep(Lane.MATH, tree.build(List.of(lowered)), List.of(partial), List.of(partial));
+    long inner = a.high().rows();
+    for (long first = 0; first < inner; first += LENGTH) {
+      long terms = Math.min(LENGTH, inner - first);
+      builder.recorder.add(
+          new GemmStep(
+              a.high().rows(first, terms),
+              true,
+              b.high().rows(first, terms),
+              false,
+              partial,
+              false));
+      addToTile(false);
+    }
   }
 
   /** The cells of marked lines have been computed from the tiles as they are, without scales. */
