@@ -17,8 +17,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(flag, type=int, required=True)
     # The first job is also the first call of each application.
     jobs = sorted(known_jobs(), key=lambda name: name != "covariance")
-    for flag, choices in ("--jobs", jobs), ("--on", [*DEPLOYMENTS, PEERS]):
-        parser.add_argument(flag, nargs="+", choices=choices, default=choices)
+    parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
+    parser.add_argument(
+        "--on", nargs="+", choices=[*DEPLOYMENTS, PEERS], default=["local", "executor", PEERS]
+    )
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--contender", help="times this one, in this process")
     return parser.parse_args()
@@ -34,15 +36,14 @@ def cell(line: Line, best_peer: float | None) -> str:
 
 
 def markdown(lines: list[Line], jobs: list[str]) -> str:
-    rows = [
-        "| Job | Local, s | Executor in its own JVM, s | Peer, s | Floor, s |",
-        "|---|---|---|---|---|",
-    ]
+    deployments = [who for who in DEPLOYMENTS if any(line.who == who for line in lines)]
+    heads = ["Job", *(f"{who.capitalize()}, s" for who in [*deployments, "peer", "floor"])]
+    rows = [f"| {' | '.join(heads)} |", "|---" * len(heads) + "|"]
     for job in jobs:
         own = [line for line in lines if line.job == job]
         peers = [line for line in own if line.who not in DEPLOYMENTS and not line.is_floor]
         best = min((line.median for line in peers if not line.failed), default=None)
-        columns = [[line for line in own if line.who == who] for who in DEPLOYMENTS]
+        columns = [[line for line in own if line.who == who] for who in deployments]
         columns += [peers, [line for line in own if line.is_floor]]
         cells = ["; ".join(cell(line, best) for line in column) for column in columns]
         rows.append(f"| {' | '.join([job, *cells])} |")

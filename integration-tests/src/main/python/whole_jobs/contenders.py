@@ -21,7 +21,8 @@ from whole_jobs.device import CORES, Device, Gpu
 from whole_jobs.job import Bench, CannotRunError, Job, Run, Split
 
 PEERS = "peers"
-DEPLOYMENTS = ("local", "executor")
+# By their executors, which each have a JVM and share the cores and the GPU.
+DEPLOYMENTS = {"local": 0, "executor": 1, "four-executors": 4}
 EXECUTOR_START_SECONDS = 120
 
 
@@ -102,19 +103,22 @@ class Contest:
             **self._settings,
             "spark.master": f"local[{CORES}]",
         }
-        if deployment == "executor":
-            heap = settings["spark.driver.memory"]
-            settings["spark.master"] = f"local-cluster[1,{CORES},{heap.removesuffix('m')}]"
-            settings["spark.executor.memory"] = heap
+        executors = DEPLOYMENTS[deployment]
+        if executors:
+            heap = int(settings["spark.driver.memory"].removesuffix("m")) // executors
+            cores = max(1, CORES // executors)
+            settings["spark.master"] = f"local-cluster[{executors},{cores},{heap}]"
+            settings["spark.executor.memory"] = f"{heap}m"
+            settings["spark.gemmgrid.test.share-gpu"] = str(executors > 1).lower()
             # Less than the largest array that passes through it.
             settings["spark.driver.memory"] = "3g"
         spark = SparkSession.builder.appName("Whole jobs").config(map=dict(settings)).getOrCreate()
         deadline = time.monotonic() + EXECUTOR_START_SECONDS
         context = spark.sparkContext._jsc.sc()
         # The driver has a block manager too.
-        while deployment == "executor" and context.getExecutorMemoryStatus().size() < 2:
+        while context.getExecutorMemoryStatus().size() <= executors:
             if time.monotonic() > deadline:
-                raise TimeoutError("The executor did not start.")
+                raise TimeoutError("The executors did not start.")
             time.sleep(0.05)
         return spark
 

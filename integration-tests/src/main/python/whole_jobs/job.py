@@ -72,7 +72,13 @@ class Split:
         """`out` is all that is neither packing nor the slowest rank of the result's job."""
         ranks = self.report().per_rank() if self.report else []
         rank = max((each.seconds() for each in ranks), default=0.0)
-        return {"pack": self._pack, "rank": rank, "out": seconds - self._pack - rank}
+        math = max((each.math_seconds() for each in ranks), default=0.0)
+        return {
+            "pack": self._pack,
+            "rank": rank,
+            "math lane": math,
+            "out": seconds - self._pack - rank,
+        }
 
 
 OurRun: TypeAlias = Callable[[Split], Result]

@@ -60,7 +60,8 @@ object Arguments {
        |The case jobs times whole jobs from PySpark, beside their peers and floors. It also takes:
        |
        |  --jobs A,B,...      which ones; a wrong name lists them (default: all)
-       |  --on A,B,...        of local, executor (one, in its own JVM) and peers (default: all)
+       |  --on A,B,...        of local, executor (one, in its own JVM), four-executors and peers
+       |                      (default: all but four-executors)
        |  --data FOLDER       keeps the jobs' files there for the next time
        |  --delta-jars A,B    delta-spark and delta-storage, without which the job delta is skipped
        |
