@@ -163,6 +163,7 @@
                       <include>META-INF/maven/**/pom.properties</include>
                       <include>org/bytedeco/cuda/cudart/**</include>
                       <include>org/bytedeco/cuda/cublas/**</include>
+                      <include>org/bytedeco/cuda/cufile/**</include>
                       <!-- cuSOLVER's preset loads that of cuSPARSE. -->
                       <include>org/bytedeco/cuda/cusolver/**</include>
                       <include>org/bytedeco/cuda/cusparse/**</include>
@@ -170,6 +171,7 @@
                       <include>org/bytedeco/cuda/nvrtc/**</include>
                       <include>org/bytedeco/cuda/*/*cudart*</include>
                       <include>org/bytedeco/cuda/*/*cublas*</include>
+                      <include>org/bytedeco/cuda/*/*cufile*</include>
                       <include>org/bytedeco/cuda/*/*cusolver*</include>
                       <include>org/bytedeco/cuda/*/*cusparse*</include>
                       <include>org/bytedeco/cuda/*/*nccl*</include>

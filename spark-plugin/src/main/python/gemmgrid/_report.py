@@ -133,6 +133,10 @@ class RankReport:
         """The floating-point operations of its GEMMs, padding included."""
         return float(self._java.flops())
 
+    def emulated_flops(self) -> float:
+        """Those of its `flops` that cuBLAS emulated, under `fp64-emulation`."""
+        return float(self._java.emulatedFlops())
+
     def device_bytes(self) -> int:
         """The device memory that its program took, without persisted matrices."""
         return int(self._java.deviceBytes())

@@ -191,6 +191,11 @@ public final class ProductReport {
       return stats.work().flops();
     }
 
+    /** Those of its {@link #flops} that cuBLAS emulated, under {@code fp64-emulation}. */
+    public double emulatedFlops() {
+      return stats.emulatedFlops();
+    }
+
     /** The device memory that its program took, without persisted matrices. */
     public long deviceBytes() {
       return stats.work().deviceBytes();

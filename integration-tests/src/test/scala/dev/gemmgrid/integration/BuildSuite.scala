@@ -73,8 +73,27 @@ class BuildSuite extends AnyFunSuite {
       }
       assert(preset.getProperty("version").startsWith(s"$cuda."))
       val names = entries(bundle(cuda)).toSet
-      for (library <- Seq("cudart", "cublas", "cusolver", "cusparse", "nccl", "nvrtc")) {
+      for (library <- Seq("cudart", "cublas", "cufile", "cusolver", "cusparse", "nccl", "nvrtc")) {
         assert(names(s"org/bytedeco/cuda/linux-x86_64/libjni$library.so"), library)
+      }
+    }
+  }
+
+  test("the jar for CUDA 13 has the functions of FP64 emulation, which are called by name") {
+    loading(compiledFor, bundle(13)) { path =>
+      def find(name: String) = Class.forName(s"org.bytedeco.$name", false, path)
+      val cublas = find("cuda.global.cublas")
+      val pointer = find("javacpp.Pointer")
+      val settings = find("cuda.cublas.cublasLtEmulationDescOpaque_t")
+      settings.getConstructor(pointer)
+      val functions = Seq[(String, Seq[Class[_]])](
+        "Create" -> Seq(find("javacpp.PointerPointer")),
+        "SetAttribute" -> Seq(settings, classOf[Int], pointer, classOf[Long]),
+        "Destroy" -> Seq(settings)
+      )
+      for ((name, parameters) <- functions) {
+        val function = cublas.getMethod(s"cublasLtEmulationDesc$name", parameters: _*)
+        assert(function.getReturnType == classOf[Int])
       }
     }
   }

@@ -185,6 +185,7 @@ class DeviceSlabSuite
       Deployment.local(2).withOptions("test.device-memory" -> DeviceSlabTests.memoryOf("cpu"))
     )
     with DeviceSlabTests
+    with DirectReadTests
 
 class GpuDeviceSlabSuite extends GpuEngineSuite with DeviceSlabTests
 

@@ -88,6 +88,11 @@ public final class CudaDevice implements Device {
     return engines.graphs().replays();
   }
 
+  @Override
+  public double emulatedFlops() {
+    return engines.emulator().flops();
+  }
+
   /** Has cuBLASLt load its kernels, which takes most of a second, before a job needs them. */
   public void warmUp() {
     for (ElementType type : List.of(ElementType.FP64, ElementType.FP32)) {

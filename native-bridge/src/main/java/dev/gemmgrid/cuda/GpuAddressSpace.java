@@ -17,9 +17,11 @@ import dev.gemmgrid.cuda.memory.Region;
 import dev.gemmgrid.cuda.memory.SlabPool;
 import dev.gemmgrid.cuda.nvrtc.Kernel;
 import dev.gemmgrid.cuda.nvrtc.KernelSource;
+import dev.gemmgrid.cuda.storage.CufileReader;
 import dev.gemmgrid.program.AddressSpace;
 import dev.gemmgrid.program.MemoryPool;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -46,6 +48,7 @@ public final class GpuAddressSpace implements AddressSpace {
   private final Channels channels;
   private final Kernel checksum = new Kernel(KernelSource.of("cuda/checksum.cu"));
   private final Gatherer gatherer;
+  private final CufileReader files;
   private final Queue<PinnedBuffer> stagings = new ConcurrentLinkedQueue<>();
 
   private GpuAddressSpace(Context context, Handles owner) {
@@ -53,6 +56,7 @@ public final class GpuAddressSpace implements AddressSpace {
     this.channels = Channels.of(context);
     checksum.load(context, owner);
     this.gatherer = new Gatherer(context, owner);
+    this.files = new CufileReader(context, this, owner);
     int count = Math.min(MOST_STAGINGS, Runtime.getRuntime().availableProcessors());
     var pinned = PinnedBuffer.allocate(context, count * STAGING_BYTES, owner);
     IntStream.range(0, count).forEach(part -> stagings.add(pinned.piece(part, STAGING_BYTES)));
@@ -105,6 +109,11 @@ public final class GpuAddressSpace implements AddressSpace {
         stagings.add(pinned);
       }
     };
+  }
+
+  @Override
+  public DirectFile open(Path file, boolean evenThroughHost) {
+    return files.open(file, evenThroughHost);
   }
 
   @Override

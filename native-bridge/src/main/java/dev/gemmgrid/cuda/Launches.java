@@ -1,5 +1,6 @@
 package dev.gemmgrid.cuda;
 
+import dev.gemmgrid.cuda.blas.Emulator;
 import dev.gemmgrid.cuda.blas.Matmul;
 import dev.gemmgrid.cuda.context.Launch;
 import dev.gemmgrid.cuda.loader.Handles;
@@ -30,6 +31,7 @@ import dev.gemmgrid.kernel.sparse.ExpandStep;
 import dev.gemmgrid.kernel.sparse.SparseProductStep;
 import dev.gemmgrid.kernel.zero.CudaZero;
 import dev.gemmgrid.kernel.zero.ZeroStep;
+import dev.gemmgrid.program.Lane;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Watch;
@@ -45,6 +47,7 @@ final class Launches {
   private final IdentityHashMap<Op, List<Launch>> byOp = new IdentityHashMap<>();
   private final Kernels kernels;
   private final Matmul matmul;
+  private final Emulator.Gemms emulated;
   private final DeviceMemory memory;
   private final CopyTables tables;
   private final CudaReduce reductions;
@@ -60,6 +63,14 @@ final class Launches {
       Handles owner) {
     this.kernels = engines.kernels();
     this.matmul = engines.matmul();
+    this.emulated =
+        engines
+            .emulator()
+            .forProgram(
+                program.hints().emulation(),
+                memory.emulationAddress(),
+                engines.streams().of(Lane.MATH),
+                owner);
     this.memory = memory;
     this.tables = tables;
     this.reductions = new CudaReduce(memory, kernels, engines.scratch());
@@ -90,7 +101,8 @@ final class Launches {
   private List<Launch> translate(Op.Compute step) {
     return switch (step.kind()) {
       case GEMM ->
-          CudaGemm.launches((GemmStep) step, memory, kernels, matmul, reductions, smTarget);
+          CudaGemm.launches(
+              (GemmStep) step, memory, kernels, matmul, emulated, reductions, smTarget);
       case FACTOR -> List.of(factorizations.launch((FactorStep) step));
       case SPARSE_PRODUCT -> CudaSparse.launches((SparseProductStep) step, memory, kernels);
       case EXPAND -> CudaSparse.launches((ExpandStep) step, memory, kernels);

@@ -1,6 +1,7 @@
 package dev.gemmgrid.program;
 
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,15 @@ public interface AddressSpace {
     void close();
   }
 
+  /** A file that the device reads by itself, for one thread until it is closed. */
+  interface DirectFile extends AutoCloseable {
+    /** If it throws a {@link DeviceException}, the memory is undefined, but free to be reused. */
+    void read(long offset, long address, int bytes);
+
+    @Override
+    void close();
+  }
+
   /** The UUID of the GPU that the memory is on, or null if it is on the host. */
   @Nullable String gpuUuid();
 
@@ -29,6 +39,14 @@ public interface AddressSpace {
 
   /** Null if all is taken. */
   @Nullable Staging staging();
+
+  /**
+   * Opens a local file.
+   *
+   * @param evenThroughHost whether to do so also where its bytes must pass the host's memory
+   * @throws DeviceException with a clause that says why the device cannot read it
+   */
+  DirectFile open(Path file, boolean evenThroughHost);
 
   /** Fills a buffer, from index 0 to its limit, with the bytes from {@code address} on. */
   void read(long address, ByteBuffer target);

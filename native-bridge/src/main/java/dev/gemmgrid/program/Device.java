@@ -28,6 +28,11 @@ public interface Device extends AutoCloseable {
     return 0;
   }
 
+  /** The operations so far of the FP64 GEMMs that were emulated, under {@link Hints#emulation}. */
+  default double emulatedFlops() {
+    return 0;
+  }
+
   @Override
   void close();
 }

@@ -32,7 +32,8 @@ public record Program(List<Step> steps, List<Group> groups, Hints hints) {
 
   /** The device memory that must be allocated for it. */
   public long bytes() {
-    return buffers().stream().filter(b -> b.retained() == null).mapToLong(Buffer::bytes).sum();
+    return buffers().stream().filter(b -> b.retained() == null).mapToLong(Buffer::bytes).sum()
+        + hints.emulation().deviceBytes();
   }
 
   public Stream<Op> ops() {

@@ -5,6 +5,7 @@ import dev.gemmgrid.program.Device;
 import dev.gemmgrid.program.GatherContract;
 import dev.gemmgrid.program.MemoryPool;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 
 class CpuGatherTest extends GatherContract {
   private static final int BASE = 4096;
@@ -39,6 +40,11 @@ class CpuGatherTest extends GatherContract {
       @Override
       public Staging staging() {
         return null;
+      }
+
+      @Override
+      public DirectFile open(Path file, boolean evenThroughHost) {
+        throw new UnsupportedOperationException();
       }
 
       @Override

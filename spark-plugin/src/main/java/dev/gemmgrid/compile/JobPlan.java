@@ -6,6 +6,8 @@ import dev.gemmgrid.cluster.RankAssignment;
 import dev.gemmgrid.config.Options;
 import dev.gemmgrid.config.Profile;
 import dev.gemmgrid.config.Settings;
+import dev.gemmgrid.cuda.loader.Gpu;
+import dev.gemmgrid.cuda.loader.Libraries;
 import dev.gemmgrid.format.common.Document;
 import dev.gemmgrid.op.Operations;
 import dev.gemmgrid.op.Schedule;
@@ -15,6 +17,8 @@ import dev.gemmgrid.plan.Decision;
 import dev.gemmgrid.plan.JobMatrix;
 import dev.gemmgrid.plan.Machine;
 import dev.gemmgrid.plan.Operation;
+import dev.gemmgrid.plan.Plan;
+import dev.gemmgrid.program.Fp64Emulation;
 import dev.gemmgrid.program.Speeds;
 import dev.gemmgrid.source.Source;
 import java.util.ArrayList;
@@ -27,6 +31,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A job's plan for the cluster as it is now. */
@@ -46,6 +51,7 @@ public final class JobPlan {
 
   private final Inventory inventory;
   private final Machine machine;
+  private final EmulationPlan emulation;
   private final @Nullable String profileNote;
   private @Nullable List<Decision> decisions;
 
@@ -78,6 +84,8 @@ public final class JobPlan {
             : new Compiler(graph, drafts, inventory, assignment.seats(), false);
     isSplit = compiled.steps.size() > 1 && !fits(compiled, room);
     double free = Math.max(0, room - (isSplit ? 0 : peakBytes(compiled, true)));
+    emulation = planEmulation(options, free);
+    free -= (double) emulation.mode().deviceBytes();
     // Slabs that are in the way would go to the host, and have to be uploaded after all.
     double slabs = inputSlabBytes();
     Machine left = assignment.machine().withMemory(slabs <= free / 2 ? free - slabs : free);
@@ -96,7 +104,12 @@ public final class JobPlan {
   /** What a rank's program is expected to allocate. */
   public double plannedBytes() {
     return decisions().stream().mapToDouble(Decision::deviceBytes).max().orElse(0)
-        + peakBytes(compiled, false);
+        + peakBytes(compiled, false)
+        + (double) emulation().deviceBytes();
+  }
+
+  public Fp64Emulation emulation() {
+    return emulationInUse().mode();
   }
 
   /** What its persisted matrices take beside that, which a budget must include. */
@@ -137,6 +150,31 @@ public final class JobPlan {
     return decisions;
   }
 
+  private EmulationPlan planEmulation(Options options, double free) {
+    if (compiled.steps.stream().map(Compiler.Step::operation).noneMatch(EmulationPlan::suits)) {
+      return EmulationPlan.NONE;
+    }
+    return EmulationPlan.of(
+        options.get(Settings.FP64_EMULATION).orElse(null),
+        assignment.seats().stream()
+            .flatMap(seat -> Stream.ofNullable(seat.gpu()))
+            .map(Gpu::spec)
+            .toList(),
+        Libraries.cuda(),
+        free - factorBytes(compiled));
+  }
+
+  /** Only the plans tell whether the products are in FP64 after all. */
+  private EmulationPlan emulationInUse() {
+    return schedule().steps().stream()
+            .anyMatch(
+                step ->
+                    EmulationPlan.suits(step.operation())
+                        && !step.plan().has(Plan.Trait.FLOAT_PANELS))
+        ? emulation
+        : EmulationPlan.NONE;
+  }
+
   private List<String> notes() {
     int ranks = assignment.seats().size();
     List<String> lines = new ArrayList<>();
@@ -152,6 +190,10 @@ public final class JobPlan {
     }
     if (compiled.steps.stream().anyMatch(step -> step.operation() instanceof BlockFactors)) {
       lines.add("  solver:    " + solver());
+    }
+    String ofDoubles = emulationInUse().note();
+    if (ofDoubles != null) {
+      lines.add("  doubles:   " + ofDoubles);
     }
     if (profileNote != null) {
       lines.add("  profile:   " + profileNote);

@@ -7,6 +7,7 @@ import dev.gemmgrid.plan.Algorithm;
 import dev.gemmgrid.plan.FloatPanels;
 import dev.gemmgrid.plan.Precision;
 import dev.gemmgrid.program.ElementType;
+import dev.gemmgrid.program.Fp64Emulation;
 import dev.gemmgrid.spark.Quantities;
 import java.time.Duration;
 import java.util.List;
@@ -78,6 +79,12 @@ public final class Settings {
           "auto",
           Values.oneOf(FloatPanels.values()).orAuto(),
           "Whether an `fp64` product of floats [multiplies short panels in FP32](precisions.md#floats-on-gpus-with-slow-fp64). `auto` is `if-faster` for `gram`, `covariance` and `correlation` without a `precision`, and otherwise `off`.");
+  public static final Setting<Optional<Fp64Emulation>> FP64_EMULATION =
+      new Setting<>(
+          "fp64-emulation",
+          "auto",
+          Values.oneOf(Fp64Emulation.values()).orAuto(),
+          "Whether cuBLAS [emulates large products of doubles](precisions.md#emulated-fp64) on tensor cores. `auto` is `if-faster` on GPUs whose rates let it pay, and otherwise `off`.");
   public static final Setting<Optional<Double>> LEFT_SCALE =
       new Setting<>(
           "scale.left",
@@ -159,6 +166,12 @@ public final class Settings {
           "true",
           FLAG,
           "Reads values from [Parquet](parquet.md) by copying pages, where it can. `false` leaves it to Spark's reader. Only a session setting.");
+  public static final Setting<DirectStorage> DIRECT_STORAGE =
+      new Setting<>(
+          "gpudirect-storage",
+          "off",
+          Values.oneOf(DirectStorage.values()),
+          "Whether [cuFile reads `.npy` files](files.md#gpudirect-storage) into the GPUs' memory. `on` also takes its compatibility mode. Only a session setting.");
   public static final Setting<Optional<Boolean>> NEAREST_JOIN =
       new Setting<>(
           "nearest.enabled",
@@ -249,6 +262,7 @@ public final class Settings {
           NCCL_SMS,
           REGISTER_BUFFERS,
           CUDA_GRAPHS,
+          FP64_EMULATION,
           SHARE_GPU);
 
   /** Those that {@code option} takes for any operation. */
@@ -286,6 +300,7 @@ public final class Settings {
       List.of(
           ABSENT_CELLS,
           COPY_PAGES,
+          DIRECT_STORAGE,
           NEAREST_JOIN,
           RAPIDS,
           RAPIDS_MEMORY_LIMIT,

@@ -6,6 +6,7 @@ import dev.gemmgrid.cluster.Census.Member;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
+import dev.gemmgrid.cuda.loader.Library;
 import dev.gemmgrid.layout.Sizes;
 import java.util.ArrayList;
 import java.util.List;
@@ -81,6 +82,10 @@ final class FactSheet {
     }
     add("jar", "for CUDA " + installation.cuda());
     for (Installation.Part part : installation.libraries()) {
+      if (part.library() == Library.CUFILE) {
+        cufile(part);
+        continue;
+      }
       String place =
           !part.place().isEmpty()
               ? part.place()
@@ -89,6 +94,18 @@ final class FactSheet {
           part.library().toString(),
           part.version().isEmpty() ? place : part.version() + ", " + place);
     }
+  }
+
+  /** Nothing needs it, and the doctor does not load it. */
+  private void cufile(Installation.Part part) {
+    String obstacle =
+        part.place().isEmpty() ? "cuFile is not installed" : host.whyNoDirectStorage();
+    add("cuFile", part.place().isEmpty() ? "none" : part.place());
+    add(
+        "",
+        obstacle.isEmpty()
+            ? "GPUDirect Storage is there; spark.gemmgrid.gpudirect-storage=if-supported takes it"
+            : "no GPUDirect Storage, since " + obstacle);
   }
 
   private void network() {

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gemmgrid.layout.Sizes;
 import dev.gemmgrid.plan.Precision;
+import dev.gemmgrid.program.Fp64Emulation;
 import dev.gemmgrid.program.GpuSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,6 +34,10 @@ final class GpuRates {
       lines.add(
           "slow at FP64, 1/%d of FP32: products of doubles, solvers and decompositions. Store floats, or set precision=fp32"
               .formatted(gpu.fp32ToFp64()));
+    }
+    if (Fp64Emulation.mayPayOn(gpu)) {
+      lines.add(
+          "may be faster at products of doubles by emulation, with the jar for CUDA 13 and cuBLAS 13.1 or later");
     }
     if (gpu.pcieBytes() < GpuSpec.H100.pcieBytes()) {
       lines.add("slow at copies from the host: persist what is used twice");

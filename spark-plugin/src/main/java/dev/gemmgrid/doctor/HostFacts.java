@@ -1,5 +1,6 @@
 package dev.gemmgrid.doctor;
 
+import dev.gemmgrid.cuda.loader.Cufile;
 import dev.gemmgrid.cuda.loader.Gpu;
 import dev.gemmgrid.cuda.loader.GpuTraits;
 import dev.gemmgrid.cuda.loader.Installation;
@@ -14,6 +15,7 @@ import java.util.TreeMap;
  *
  * @param gpus those that it may use
  * @param driver the NVIDIA driver's version, or the empty string
+ * @param whyNoDirectStorage what the host lacks for GPUDirect Storage, or the empty string
  * @param variables of its environment, those that steer CUDA and NCCL
  */
 record HostFacts(
@@ -23,6 +25,7 @@ record HostFacts(
     NvidiaSmi smi,
     Network network,
     SharedMemory sharedMemory,
+    String whyNoDirectStorage,
     Map<String, String> variables)
     implements Serializable {
 
@@ -57,6 +60,7 @@ record HostFacts(
         Network.read(files, interfaces),
         new SharedMemory(
             files.file("dev/shm").getTotalSpace(), files.file("dev/shm").getUsableSpace()),
+        Cufile.whyNotDirect(files.root()).orElse(""),
         variables);
   }
 

@@ -61,7 +61,8 @@ final class Execution {
             new Hints(
                 schedule.ranks() > 1 ? sms : 0,
                 options.get(Settings.REGISTER_BUFFERS),
-                options.get(Settings.CUDA_GRAPHS)),
+                options.get(Settings.CUDA_GRAPHS),
+                planning.emulation()),
             options.get(Settings.SLAB_BYTES));
     var terms =
         new StageTerms(

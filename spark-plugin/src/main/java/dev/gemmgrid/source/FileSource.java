@@ -1,6 +1,9 @@
 package dev.gemmgrid.source;
 
 import dev.gemmgrid.GemmGridException;
+import dev.gemmgrid.config.DirectStorage;
+import dev.gemmgrid.config.Options;
+import dev.gemmgrid.config.Settings;
 import dev.gemmgrid.expr.MatrixSchema;
 import dev.gemmgrid.expr.axis.Axis;
 import dev.gemmgrid.expr.axis.AxisTags;
@@ -10,6 +13,7 @@ import dev.gemmgrid.format.common.InputFile;
 import dev.gemmgrid.format.common.MatrixInput;
 import dev.gemmgrid.format.common.MatrixInput.RowIds;
 import dev.gemmgrid.rapids.Rapids;
+import dev.gemmgrid.source.pack.DirectSource;
 import dev.gemmgrid.source.pack.EntrySource;
 import dev.gemmgrid.source.pack.PackInput;
 import dev.gemmgrid.spark.JobNames;
@@ -29,6 +33,7 @@ final class FileSource implements Source {
   private final Map<String, String> options;
   private @Nullable MatrixInput input;
   private @Nullable Source rowSource;
+  private volatile @Nullable DirectSource direct;
 
   FileSource(SparkSession session, String path, Map<String, String> options) {
     this.session = session;
@@ -71,7 +76,13 @@ final class FileSource implements Source {
   public PackInput open() {
     InputFile.requireUnchanged(openedFiles());
     if (input() instanceof MatrixInput.Rows rows) {
-      return sourceOf(rows).open();
+      DirectStorage wish = new Options(session).get(Settings.DIRECT_STORAGE);
+      DirectSource own =
+          wish == DirectStorage.OFF || rows.raw().isEmpty()
+              ? null
+              : new DirectSource(session, rows.raw(), wish == DirectStorage.ON);
+      direct = own;
+      return own != null ? own.open() : sourceOf(rows).open();
     }
     var entries = (MatrixInput.Entries) input();
     return new EntrySource(entries.data(), "row", "col", "value")
@@ -117,7 +128,8 @@ final class FileSource implements Source {
         input() instanceof MatrixInput.Rows rows
             ? sourceOf(rows).description()
             : input().description();
-    return path + ": " + how;
+    DirectSource own = direct;
+    return path + ": " + how + (own == null ? "" : own.route());
   }
 
   @Override

@@ -55,6 +55,23 @@ class GpuPlanTest {
     assertFalse(takesPanels(floats(16).gram()));
   }
 
+  /** The unit tests have the preset for CUDA 12. */
+  @Test
+  void explainSpeaksOfEmulationOnlyForLargeProductsInFp64() {
+    claim(KnownGpu.A10G);
+    GridMatrix x = GridMatrix.random(spark, 2000, 300, 1);
+    String plan = x.gram().explainString();
+    assertTrue(plan.contains("doubles:   not emulated, since that needs the jar"), plan);
+    for (GridMatrix other :
+        List.of(
+            x.gram().option("fp64-emulation", "off"),
+            x.gram().option("precision", "fp32"),
+            floats(1024).gram(),
+            floats(16).gram())) {
+      assertFalse(other.explainString().contains("doubles:"));
+    }
+  }
+
   private void claim(KnownGpu... models) {
     List<Gpu> gpus =
         IntStream.range(0, models.length)

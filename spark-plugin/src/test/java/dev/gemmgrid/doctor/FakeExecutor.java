@@ -78,6 +78,7 @@ final class FakeExecutor {
             smi,
             new Network(interfaces, ports, false, lockableBytes),
             new HostFacts.SharedMemory(sharedBytes, sharedBytes),
+            "",
             variables));
   }
 }

@@ -5,6 +5,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import dev.gemmgrid.program.GpuSpec;
 import dev.gemmgrid.tools.KnownGpu;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class GpuRatesTest {
@@ -26,6 +29,15 @@ class GpuRatesTest {
             "slow at collectives, which take PCIe for want of NVLink",
             "cannot multiply in tf32, bf16, fp8, fp8-e5m2"),
         GpuRates.lines(KnownGpu.T4.spec()));
+  }
+
+  @Test
+  void emulationMayPayWhereTensorCoresAreFarAheadOfFp64() {
+    assertEquals(
+        Set.of(KnownGpu.A10G, KnownGpu.L4, KnownGpu.L40S, KnownGpu.B200),
+        Stream.of(KnownGpu.values())
+            .filter(gpu -> GpuRates.lines(gpu.spec()).toString().contains("by emulation"))
+            .collect(Collectors.toSet()));
   }
 
   @Test

@@ -2,7 +2,9 @@ package dev.gemmgrid.doctor;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import dev.gemmgrid.cuda.loader.Library;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -66,6 +68,8 @@ class HostFactsTest {
           cuSOLVER        13.0, /opt/env/lib/libcusolver.so.12 (conda)
           NVRTC           13.0, /opt/env/lib/libnvrtc.so.13 (conda)
           NCCL            2.28.9, /opt/env/lib/libnccl.so.2 (conda)
+          cuFile          /opt/env/lib/libcufile.so.0 (conda)
+                          no GPUDirect Storage, since the kernel module nvidia-fs is not loaded
           interfaces      lo 127.0.0.1, docker0 198.51.100.1, eth0 192.0.2.1
           NCCL's choice   eth0
           GPUDirect RDMA  yes
@@ -108,6 +112,24 @@ class HostFactsTest {
     assertEquals(
         "cell (1, 0) is NaN and not 3.0",
         TrialProducts.difference(new double[][] {{1, 2}, {Double.NaN, 5}}, expected));
+  }
+
+  @Test
+  void directStorageNeedsTheModuleItsDevicesAndUdev() throws IOException {
+    assertSheetHas("no GPUDirect Storage, since the kernel module nvidia-fs is not loaded");
+    write("proc/driver/nvidia-fs/version", "2.26");
+    assertSheetHas("no GPUDirect Storage, since there is no /dev/nvidia-fs0");
+    write("dev/nvidia-fs0", "");
+    assertSheetHas("no GPUDirect Storage, since there is no /run/udev");
+    write("run/udev/control", "");
+    assertSheetHas("GPUDirect Storage is there");
+    executor.lacks(Library.CUFILE);
+    assertSheetHas("no GPUDirect Storage, since cuFile is not installed");
+  }
+
+  private void assertSheetHas(String words) {
+    String sheet = FactSheet.of(executor.reply().member(), read(NvidiaSmi.SILENT)).toString();
+    assertTrue(sheet.contains(words), sheet);
   }
 
   private HostFacts read(NvidiaSmi smi) {

@@ -1,8 +1,13 @@
 package com.nvidia.spark.rapids;
 
 import dev.gemmgrid.program.AddressSpace;
+import dev.gemmgrid.program.DeviceException;
 import dev.gemmgrid.program.MemoryPool;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.zip.CRC32C;
 import org.apache.spark.unsafe.Platform;
@@ -11,6 +16,7 @@ import org.apache.spark.unsafe.Platform;
 public final class HostAddressSpace implements AddressSpace {
   private static final long POOL_BYTES = 1 << 30;
   private static final int STAGING_BYTES = 256 << 10;
+  private static final int SOUND_BYTES = 64 << 10;
   private static final AtomicLong TAKEN = new AtomicLong();
 
   @Override
@@ -61,6 +67,33 @@ public final class HostAddressSpace implements AddressSpace {
       public void sendTo(long address) {
         Platform.copyMemory(
             bytes.array(), Platform.BYTE_ARRAY_OFFSET, null, address, bytes.position());
+      }
+
+      @Override
+      public void close() {}
+    };
+  }
+
+  /** It is a host without GPUDirect Storage, and fails past 64 KiB of a file named bad.npy. */
+  @Override
+  public DirectFile open(Path file, boolean evenThroughHost) {
+    if (!evenThroughHost) {
+      throw new DeviceException("the stand-in has no nvidia-fs");
+    }
+    return new DirectFile() {
+      @Override
+      public void read(long offset, long address, int bytes) {
+        if (file.endsWith("bad.npy") && offset > SOUND_BYTES) {
+          throw new DeviceException("the stand-in has failed");
+        }
+        byte[] read = new byte[bytes];
+        try (var in = new RandomAccessFile(file.toFile(), "r")) {
+          in.seek(offset);
+          in.readFully(read);
+        } catch (IOException e) {
+          throw new UncheckedIOException(e);
+        }
+        Platform.copyMemory(read, Platform.BYTE_ARRAY_OFFSET, null, address, bytes);
       }
 
       @Override

@@ -2,7 +2,11 @@ package dev.gemmgrid.cuda.blas;
 
 import dev.gemmgrid.program.Buffer.View;
 import dev.gemmgrid.program.ElementType;
+import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** C = A B, plus the old C if {@code accumulate}, on blocks of device memory. */
 public record BlasProduct(Block a, Block b, Block c, boolean accumulate) {
@@ -60,6 +64,34 @@ public record BlasProduct(Block a, Block b, Block c, boolean accumulate) {
     } else {
       action.accept(this);
     }
+  }
+
+  /**
+   * Pieces of about one size, with at most {@code edge} rows and columns and {@code inner} terms.
+   * They must run in order.
+   */
+  public List<BlasProduct> evenPieces(long edge, long inner) {
+    return evenCuts(c.down.size, edge, this::rows)
+        .flatMap(strip -> evenCuts(c.across.size, edge, strip::cols))
+        .flatMap(tile -> evenCuts(a.across.size, inner, tile::terms))
+        .toList();
+  }
+
+  long shortestEdge() {
+    return Math.min(a.across.size, Math.min(c.down.size, c.across.size));
+  }
+
+  double flops() {
+    return 2.0 * c.down.size * c.across.size * a.across.size;
+  }
+
+  private static Stream<BlasProduct> evenCuts(
+      long size, long most, BiFunction<Long, Long, BlasProduct> part) {
+    long parts = (size - 1) / most + 1;
+    // A step of 32 doubles keeps the alignment, so that all pieces but the last share a kernel.
+    long step = Math.min(most, ((size - 1) / parts / 32 + 1) * 32);
+    return LongStream.iterate(0, from -> from < size, from -> from + step)
+        .mapToObj(from -> part.apply(from, Math.min(size, from + step)));
   }
 
   /** A power of two, so that both pieces keep the alignment that 8-bit types need. */

@@ -16,12 +16,14 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.bytedeco.cuda.cublas.cublasLtContext;
 import org.bytedeco.cuda.cudart.CUstream_st;
 import org.bytedeco.cuda.global.cublas;
 import org.bytedeco.javacpp.BytePointer;
 import org.bytedeco.javacpp.Pointer;
+import org.jspecify.annotations.Nullable;
 
 /** GEMMs by cuBLASLt on one stream at a time, from one thread at a time. */
 public final class Matmul {
@@ -36,12 +38,23 @@ public final class Matmul {
   /** From alpha to beta. */
   private static final int SCALAR_BYTES = 16;
 
+  /** The device memory of an emulated call: its workspace, and an int for the bits that it kept. */
+  record Emulation(long workspace, long workspaceBytes, long bitCount) {}
+
   private record Call(
-      Matmul matmul, BlasProduct product, BlasEpilogue fusion, MatmulPlan.Problem problem)
+      Matmul matmul,
+      BlasProduct product,
+      BlasEpilogue fusion,
+      MatmulPlan.Problem problem,
+      @Nullable Emulation emulation)
       implements Launch {
     @Override
     public void enqueue(CUstream_st stream) {
       matmul.launch(this, stream);
+    }
+
+    long workspaceBytes() {
+      return emulation == null ? WORKSPACE_BYTES : emulation.workspaceBytes;
     }
   }
 
@@ -49,13 +62,15 @@ public final class Matmul {
 
   private final cublasLtContext library = new cublasLtContext();
   private final Pointer workspace;
+  private final Handles owner;
   private final BytePointer scalarsOnHost;
   private final Map<MatmulPlan.Problem, Optional<MatmulPlan>> plans =
       new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
+  private @Nullable EmulationDescriptor descriptor;
 
   public Matmul(Context context, Handles owner) {
     gpu = context.gpu();
-
+    this.owner = owner;
     workspace = Pointers.at(context.allocate(WORKSPACE_BYTES, owner));
     scalarsOnHost = owner.own(new BytePointer(2 * SCALAR_BYTES));
     cublas("cublasLtCreate", cublasLtCreate(library));
@@ -80,11 +95,29 @@ public final class Matmul {
   public Optional<Launch> fused(
       BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget) {
     Call call = call(product, fusion, tf32, smTarget);
-    return plan(call.problem).map(plan -> call);
+    return plan(call).map(plan -> call);
+  }
+
+  boolean canEmulate() {
+    if (descriptor == null) {
+      descriptor = EmulationDescriptor.create(owner);
+    }
+    return descriptor != null;
+  }
+
+  /** A product of doubles by emulation, if it {@link #canEmulate} and cuBLASLt has a kernel. */
+  Optional<Launch> emulated(BlasProduct product, Emulation memory, int smTarget) {
+    BlasEpilogue none = BlasEpilogue.none(product);
+    long settings = Objects.requireNonNull(descriptor).address();
+    var problem = MatmulPlan.Problem.of(product, none, false, smTarget, settings);
+    var call = new Call(this, product, none, problem, memory);
+    descriptor.reportBitsAt(memory.bitCount);
+    return plan(call).map(plan -> call);
   }
 
   private Call call(BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget) {
-    return new Call(this, product, fusion, MatmulPlan.Problem.of(product, fusion, tf32, smTarget));
+    return new Call(
+        this, product, fusion, MatmulPlan.Problem.of(product, fusion, tf32, smTarget, 0), null);
   }
 
   /** cuBLASLt is column-major and sees each matrix transposed, so it computes C' = B' A'. */
@@ -92,13 +125,17 @@ public final class Matmul {
     BlasProduct product = call.product;
     BlasEpilogue fusion = call.fusion;
     MatmulPlan plan =
-        plan(call.problem)
+        plan(call)
             .orElseThrow(
                 () ->
                     new DeviceException(
                         "cuBLASLt has no kernel on " + gpu.name() + " for " + call.problem));
     if (fusion.bias() != 0) {
       plan.setBias(fusion.bias());
+    }
+    Emulation emulation = call.emulation;
+    if (emulation != null) {
+      Objects.requireNonNull(descriptor).reportBitsAt(emulation.bitCount);
     }
     putScalar(0, fusion.alpha(), product.c().type());
     putScalar(SCALAR_BYTES, fusion.beta(), product.c().type());
@@ -119,8 +156,8 @@ public final class Matmul {
             Pointers.at(product.c().address()),
             plan.c(),
             plan.algorithm(),
-            workspace,
-            WORKSPACE_BYTES,
+            emulation == null ? workspace : Pointers.at(emulation.workspace),
+            call.workspaceBytes(),
             stream));
   }
 
@@ -132,10 +169,10 @@ public final class Matmul {
     }
   }
 
-  private Optional<MatmulPlan> plan(MatmulPlan.Problem problem) {
+  private Optional<MatmulPlan> plan(Call call) {
     Optional<MatmulPlan> plan =
         plans.computeIfAbsent(
-            problem, unused -> MatmulPlan.choose(library, problem, WORKSPACE_BYTES));
+            call.problem, problem -> MatmulPlan.choose(library, problem, call.workspaceBytes()));
     if (plans.size() > CACHED_PLANS) {
       Iterator<Optional<MatmulPlan>> leastRecentFirst = plans.values().iterator();
       leastRecentFirst.next().ifPresent(MatmulPlan::close);

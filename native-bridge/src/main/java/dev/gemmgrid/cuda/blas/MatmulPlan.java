@@ -66,6 +66,9 @@ record MatmulPlan(
     cublasLtMatmulAlgo_t algorithm,
     Handles handles)
     implements AutoCloseable {
+  // The preset for CUDA 12 lacks these.
+  private static final int CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT = 79;
+  private static final int CUBLASLT_MATMUL_DESC_EMULATION_DESCRIPTOR = 38;
 
   /** A row-major matrix as it is stored, and the power of two that divides its address. */
   record Operand(
@@ -99,7 +102,11 @@ record MatmulPlan(
     }
   }
 
-  /** All that the choice of a kernel depends on. */
+  /**
+   * All that the choice of a kernel depends on.
+   *
+   * @param emulation the address of an {@link EmulationDescriptor}, or 0
+   */
   record Problem(
       Operand a,
       Operand b,
@@ -108,8 +115,10 @@ record MatmulPlan(
       int epilogue,
       boolean hasBias,
       int addendAlignment,
-      int smTarget) {
-    static Problem of(BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget) {
+      int smTarget,
+      long emulation) {
+    static Problem of(
+        BlasProduct product, BlasEpilogue fusion, boolean tf32, int smTarget, long emulation) {
       return new Problem(
           Operand.of(product.a()),
           Operand.of(product.b()),
@@ -118,7 +127,8 @@ record MatmulPlan(
           fusion.epilogue(),
           fusion.bias() != 0,
           alignmentOf(fusion.addend()),
-          smTarget);
+          smTarget,
+          emulation);
     }
 
     int scaleType() {
@@ -128,7 +138,7 @@ record MatmulPlan(
     /** FP8's fast accumulation is a setting of its own, which stays off. */
     int computeType() {
       return switch (c.type) {
-        case FP64 -> CUBLAS_COMPUTE_64F;
+        case FP64 -> emulation != 0 ? CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT : CUBLAS_COMPUTE_64F;
         case INT32 -> CUBLAS_COMPUTE_32I;
         default -> tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
       };
@@ -191,6 +201,9 @@ record MatmulPlan(
         operation, CUBLASLT_MATMUL_DESC_TRANSB, problem.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     setInt(operation, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, problem.smTarget);
     setInt(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
+    if (problem.emulation != 0) {
+      setLong(operation, CUBLASLT_MATMUL_DESC_EMULATION_DESCRIPTOR, problem.emulation);
+    }
     if (problem.hasBias) {
       // The heuristic looks only at the address's alignment.
       setLong(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, BlasEpilogue.BIAS_ALIGNMENT);

@@ -7,6 +7,7 @@ import static org.bytedeco.cuda.global.cudart.cudaRuntimeGetVersion;
 import dev.gemmgrid.program.DeviceException;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -29,7 +30,10 @@ public record Installation(
   public record Part(Library library, String version, String place, String fault)
       implements Serializable {}
 
-  /** Loads every library, but creates no CUDA context. It is safe on a machine without CUDA. */
+  /**
+   * Loads every library but cuFile, and creates no CUDA context. It is safe on a machine without
+   * CUDA.
+   */
   public static Installation here() {
     return Gpus.hasDriver()
         ? new Installation(
@@ -41,8 +45,9 @@ public record Installation(
   }
 
   private static Part examine(Library library) {
-    String place =
-        Libraries.load(library).map(copy -> copy.file() + " (" + copy.origin() + ")").orElse("");
+    Optional<LibrarySearch.Copy> found =
+        library == Library.CUFILE ? Libraries.find(library) : Libraries.load(library);
+    String place = found.map(copy -> copy.file() + " (" + copy.origin() + ")").orElse("");
     if (Gpus.visible().isEmpty()) {
       // No call can be made then, and Gpus.whyNone says why.
       return new Part(library, "", place, "");
@@ -68,6 +73,7 @@ public record Installation(
         yield code / 10_000 + "." + code % 10_000 / 100 + "." + code % 100;
       }
       case CUSOLVER -> Cusolver.requireVersion();
+      case CUFILE -> "";
       case NVRTC -> Nvrtc.require().version();
       case NCCL -> {
         Nccl.require();

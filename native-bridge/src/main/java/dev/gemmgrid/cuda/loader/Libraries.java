@@ -19,7 +19,7 @@ public final class Libraries {
   private Libraries() {}
 
   /** The major version that this jar's shims link to. The preset's constants are inlined as 12. */
-  static int cuda() {
+  public static int cuda() {
     String link = cudart.class.getAnnotation(Properties.class).value()[0].link()[0];
     return Integer.parseInt(link.substring(link.lastIndexOf('.') + 1));
   }
@@ -28,6 +28,11 @@ public final class Libraries {
   public static synchronized Optional<Copy> load(Library library) {
     return LOADED.computeIfAbsent(
         library, key -> SEARCH.find(key, cuda(), file -> tryToLoad(key, file)));
+  }
+
+  /** The copy that {@link #load} would try first. */
+  static Optional<Copy> find(Library library) {
+    return SEARCH.find(library, cuda(), file -> true);
   }
 
   /** Words to add to a complaint, if what is installed suits the other jar. */

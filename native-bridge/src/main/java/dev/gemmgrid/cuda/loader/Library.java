@@ -6,7 +6,8 @@ public enum Library {
   CUBLAS("cuBLAS", "cublas", "cublas"),
   CUSOLVER("cuSOLVER", "cusolver", "cusolver"),
   NVRTC("NVRTC", "nvrtc", "cuda_nvrtc"),
-  NCCL("NCCL", "nccl", "nccl");
+  NCCL("NCCL", "nccl", "nccl"),
+  CUFILE("cuFile", "cufile", "cufile");
 
   private final String title;
   private final String stem;
@@ -22,7 +23,14 @@ public enum Library {
 
   /** The name that the dynamic linker knows it by, under a major version of CUDA. */
   public String fileName(int cuda) {
-    return "lib" + stem + ".so." + (this == NCCL ? 2 : this == CUSOLVER ? cuda - 1 : cuda);
+    int major =
+        switch (this) {
+          case NCCL -> 2;
+          case CUFILE -> 0;
+          case CUSOLVER -> cuda - 1;
+          case RUNTIME, CUBLAS, NVRTC -> cuda;
+        };
+    return "lib" + stem + ".so." + major;
   }
 
   /** A glob of the files beside it that it opens by name, or the empty string. */
@@ -31,7 +39,7 @@ public enum Library {
       case CUBLAS -> "libcublasLt.so." + cuda;
       case CUSOLVER -> "libcusolverMg.so." + (cuda - 1);
       case NVRTC -> "libnvrtc-builtins.so." + cuda + ".*";
-      case RUNTIME, NCCL -> "";
+      case RUNTIME, NCCL, CUFILE -> "";
     };
   }
 

@@ -3,6 +3,7 @@ package dev.gemmgrid.cuda.memory;
 import dev.gemmgrid.cuda.loader.Handles;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
 import dev.gemmgrid.program.Retained;
@@ -24,13 +25,18 @@ public final class DeviceMemory {
 
   private final Map<Buffer, Long> offsets = new HashMap<>();
   private final Map<Buffer, Allocation> apart = new HashMap<>();
+  private final View forEmulation;
   private final Allocation block;
 
   /** The {@code idle} buffers get an address but no memory. */
   public DeviceMemory(
       Program program, Buffer tables, Set<Buffer> idle, Allocator allocator, Handles owner) {
+    forEmulation =
+        new Buffer("emulation", ElementType.INT8)
+            .view(0, 1, program.hints().emulation().deviceBytes());
+    Stream<Buffer> ours = Stream.of(tables, forEmulation.buffer());
     long bytes = 0;
-    for (Buffer buffer : Stream.concat(program.buffers().stream(), Stream.of(tables)).toList()) {
+    for (Buffer buffer : Stream.concat(program.buffers().stream(), ours).toList()) {
       if (buffer.retained() instanceof Allocation retained) {
         if (retained.isClosed()) {
           throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
@@ -60,6 +66,11 @@ public final class DeviceMemory {
     boolean isAlone = view.buffer().retained() != null || apart.containsKey(view.buffer());
     long offset = isAlone ? 0 : Objects.requireNonNull(offsets.get(view.buffer()));
     return allocationOf(view).address() + offset + view.byteOffset();
+  }
+
+  /** Of the memory that the program's hints set aside for emulated FP64. */
+  public long emulationAddress() {
+    return address(forEmulation);
   }
 
   public long addressOrZero(@Nullable View view) {

@@ -2,6 +2,7 @@ package dev.gemmgrid.kernel.gemm;
 
 import dev.gemmgrid.cuda.blas.BlasEpilogue;
 import dev.gemmgrid.cuda.blas.BlasProduct;
+import dev.gemmgrid.cuda.blas.Emulator;
 import dev.gemmgrid.cuda.blas.Matmul;
 import dev.gemmgrid.cuda.context.Launch;
 import dev.gemmgrid.cuda.memory.DeviceMemory;
@@ -27,6 +28,7 @@ public final class CudaGemm {
       DeviceMemory memory,
       Kernels kernels,
       Matmul matmul,
+      Emulator.Gemms emulator,
       CudaReduce reductions,
       int smTarget) {
     GemmStep.Marks marks = op.marks();
@@ -38,7 +40,9 @@ public final class CudaGemm {
       return CudaReducedGemm.launches(op, reduce, memory, reductions);
     }
     BlasProduct product = productOf(op, memory::address);
-    List<Launch> launches = new ArrayList<>(matmul.plain(product, op.tf32(), smTarget));
+    Optional<List<Launch>> emulated = emulator.launches(product, smTarget);
+    List<Launch> launches =
+        new ArrayList<>(emulated.orElseGet(() -> matmul.plain(product, op.tf32(), smTarget)));
     if (op.epilogue() instanceof ReduceStep reduce) {
       launches.addAll(reductions.launches(reduce));
     }
@@ -47,7 +51,7 @@ public final class CudaGemm {
     }
     Optional<Launch> both =
         EpiloguePattern.of(epilogue)
-            .filter(pattern -> launches.size() == 1)
+            .filter(pattern -> emulated.isEmpty() && launches.size() == 1)
             .flatMap(pattern -> fused(op, pattern, memory))
             .flatMap(fused -> matmul.fused(product, fused, op.tf32(), smTarget));
     if (both.isPresent()) {

@@ -2,7 +2,9 @@ package dev.gemmgrid.kernel.gemm;
 
 import static dev.gemmgrid.program.ElementType.FP64;
 import static dev.gemmgrid.program.MatrixAssertions.assertProduct;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.gemmgrid.cuda.blas.BlasProduct;
 import dev.gemmgrid.program.Buffer;
@@ -38,10 +40,33 @@ class CudaGemmTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"64, 64, 96, 1", "65, 3, 97, 4", "130, 70, 200, 18"})
+  void evenPiecesKeepToTheirSizesAndAddUpToTheProduct(int m, int n, int k, int count) {
+    Matrix a = Matrix.random(m, k, FP64, 1);
+    Matrix b = Matrix.random(k, n, FP64, 2);
+    Matrix c = Matrix.random(m, n, FP64, 3);
+    Matrix storedA = a.transposedIf(true);
+    var op = new GemmStep(view(storedA), true, view(b), false, view(c), false);
+    List<BlasProduct> pieces = CudaGemm.productOf(op, View::byteOffset).evenPieces(64, 96);
+    assertEquals(count, pieces.size());
+    for (BlasProduct piece : pieces) {
+      assertTrue(
+          Math.max(piece.c().down().size(), piece.c().across().size()) <= 64
+              && piece.a().across().size() <= 96);
+      play(piece, storedA.cells(), b.cells(), c.cells());
+    }
+    assertProduct(Matrix.of(m, n, (row, col) -> 0), a, b, FP64, c);
+  }
+
   private static void multiply(BlasProduct piece, double[] a, double[] b, double[] c) {
     for (BlasProduct.Block block : List.of(piece.a(), piece.b(), piece.c())) {
       assertFalse(block.down().exceeds(LIMIT) || block.across().exceeds(LIMIT), block::toString);
     }
+    play(piece, a, b, c);
+  }
+
+  private static void play(BlasProduct piece, double[] a, double[] b, double[] c) {
     for (int row = 0; row < piece.c().down().size(); row++) {
       for (int col = 0; col < piece.c().across().size(); col++) {
         double sum = piece.accumulate() ? c[index(piece.c(), row, col)] : 0;

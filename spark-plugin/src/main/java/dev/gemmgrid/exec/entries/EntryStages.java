@@ -67,6 +67,7 @@ public final class EntryStages implements AutoCloseable {
               new Timeline(List.of()),
               new RankStats.Work(0, 0, 0, 0, 0),
               0,
+              0,
               Map.of());
       var report = new RecordShuffle.Entry(RecordShuffle.Channel.REPORTS, stats);
       return shard == null

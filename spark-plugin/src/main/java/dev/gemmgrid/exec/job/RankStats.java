@@ -26,6 +26,7 @@ public record RankStats(
     Timeline timeline,
     Work work,
     long graphReplays,
+    double emulatedFlops,
     Map<Integer, Indices> residentRows)
     implements Serializable {
 

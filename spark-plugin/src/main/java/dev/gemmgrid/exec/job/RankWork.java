@@ -77,6 +77,7 @@ final class RankWork implements Host {
   List<Entry> run(RankMeter meter) {
     long start = System.nanoTime();
     long replays = rank.device().replays();
+    double emulated = rank.device().emulatedFlops();
     try (var memory = new RankMemory(job, rank, owners, resultBlocks.keySet())) {
       Schedule.Recording recording = job.schedule().record(rank.number(), memory, this);
       Program program = recording.program().with(job.hints());
@@ -112,6 +113,7 @@ final class RankWork implements Host {
               timeline,
               RankStats.Work.of(program, timeline, bytesUploaded.sum()),
               rank.device().replays() - replays,
+              rank.device().emulatedFlops() - emulated,
               memory.keepResults());
       meter.add(stats.usage(rank.seat().gpu() != null));
       entries.add(new Entry(Channel.REPORTS, new RankReport(stats, ownRows(recording))));

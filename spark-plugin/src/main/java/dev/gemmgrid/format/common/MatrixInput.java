@@ -32,6 +32,7 @@ public sealed interface MatrixInput {
    * @param valueColumns one array or vector column, whose metadata may label its elements, or
    *     numeric columns whose names label them
    * @param transposed whether the DataFrame's rows are the matrix's columns
+   * @param raw the same partitions as bytes in local files, if they are that; otherwise none
    */
   record Rows(
       Dataset<Row> data,
@@ -42,7 +43,8 @@ public sealed interface MatrixInput {
       boolean transposed,
       DroppedIds droppedIds,
       String description,
-      List<InputFile> files)
+      List<InputFile> files,
+      List<RawRows> raw)
       implements MatrixInput {}
 
   /** Columns {@code row}, {@code col} (longs from 0) and {@code value}; repeats are summed. */

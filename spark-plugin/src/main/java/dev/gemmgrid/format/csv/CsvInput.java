@@ -60,7 +60,8 @@ public final class CsvInput {
         false,
         DroppedIds.NONE,
         model.description() + listing.describeOrder(),
-        files);
+        files,
+        List.of());
   }
 
   private static StructType schema(CsvFile table) {

@@ -70,7 +70,8 @@ public record MatrixMarketFile(TextFile file, MatrixMarketHeader header) impleme
             true,
             header.droppedIds(),
             description,
-            files)
+            files,
+            List.of())
         : new MatrixInput.Entries(
             data, header.numRows(), header.numCols(), header.droppedIds(), description, files);
   }

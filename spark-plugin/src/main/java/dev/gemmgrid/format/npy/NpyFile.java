@@ -7,6 +7,7 @@ import dev.gemmgrid.format.common.Listing;
 import dev.gemmgrid.format.common.Location;
 import dev.gemmgrid.format.common.MatrixInput;
 import dev.gemmgrid.format.common.Parallel;
+import dev.gemmgrid.format.common.RawRows;
 import dev.gemmgrid.format.common.RowReader;
 import dev.gemmgrid.format.common.Scan;
 import dev.gemmgrid.format.common.ValueRules;
@@ -67,6 +68,7 @@ public record NpyFile(Location location, NpyHeader header) implements Serializab
     NpyFile first = arrays.get(0);
     long bytes = listing.bytes();
     List<Scan.Part> parts = new ArrayList<>();
+    List<RawRows> raw = new ArrayList<>();
     for (int index = 0; index < files.size(); index++) {
       NpyFile array = arrays.get(index);
       if (index > 0 && !array.fitsBelow(first)) {
@@ -86,6 +88,9 @@ public record NpyFile(Location location, NpyHeader header) implements Serializab
               files.get(index),
               splits.count(),
               split -> array.reader(splits.start(split), splits.end(split))));
+      for (int split = 0; split < splits.count(); split++) {
+        raw.add(array.rawRows(files.get(index), splits.start(split), splits.end(split)));
+      }
     }
     return new MatrixInput.Rows(
         Scan.dataFrame(session, parts, DenseRow.schema(first.header.type().sparkType())),
@@ -99,7 +104,8 @@ public record NpyFile(Location location, NpyHeader header) implements Serializab
             + first.describe()
             + (files.size() > 1 ? " in the first file" : "")
             + listing.describeOrder(),
-        files);
+        files,
+        arrays.stream().allMatch(NpyFile::isRaw) ? raw : List.of());
   }
 
   private boolean fitsBelow(NpyFile above) {
@@ -127,6 +133,26 @@ public record NpyFile(Location location, NpyHeader header) implements Serializab
         Math.min(end, vectorCount()) - first);
   }
 
+  private RawRows rawRows(InputFile file, long first, long end) {
+    return new RawRows(
+        file,
+        header.dataOffset() + first * vectorBytes(),
+        Math.min(end, vectorCount()) - first,
+        (int) vectorLength(),
+        header.type().numbers());
+  }
+
+  private boolean isRaw() {
+    return isVerbatim() && vectorBytes() > 0 && "file".equals(location.path().toUri().getScheme());
+  }
+
+  /** Whether its bytes are those that memory would hold. */
+  private boolean isVerbatim() {
+    NpyType type = header.type();
+    return type.keepsBits()
+        && (type.bytes() == 1 || header.order().equals(ByteOrder.nativeOrder()));
+  }
+
   private String contents() {
     return Words.shape(header.numRows(), header.numCols()) + " " + header.type().title();
   }
@@ -146,8 +172,7 @@ public record NpyFile(Location location, NpyHeader header) implements Serializab
   private final class Vectors implements RowReader {
     private final NpyType type = header.type();
     private final DenseRow vector = new DenseRow((int) vectorLength(), type.sparkType());
-    private final boolean verbatim =
-        type.keepsBits() && (type.bytes() == 1 || header.order().equals(ByteOrder.nativeOrder()));
+    private final boolean verbatim = isVerbatim();
     private final byte[] encoded = new byte[verbatim ? 0 : (int) vectorBytes()];
     private final DataInputStream in;
     private long left;

@@ -138,7 +138,7 @@ public record TableColumns(
             own,
             !isVector(values.get(0)) && ColumnChooser.arePositions(names));
     return new MatrixInput.Rows(
-        table, id, rowIds, names, rules, false, DroppedIds.NONE, how, files);
+        table, id, rowIds, names, rules, false, DroppedIds.NONE, how, files, List.of());
   }
 
   private static int inferIds(

@@ -3,6 +3,7 @@ package dev.gemmgrid.source.pack;
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.rapids.CudfBatch;
 import dev.gemmgrid.rapids.Rapids;
+import dev.gemmgrid.store.DeviceRoom;
 import dev.gemmgrid.store.ShardWriter;
 import java.util.Iterator;
 import java.util.Objects;
@@ -59,7 +60,7 @@ final class BatchCursor implements RowCursor, DeviceFiller.Batches {
   }
 
   @Override
-  public Filler filler(ShardWriter writer, int width, ElementType type) {
+  public Filler filler(ShardWriter writer, @Nullable DeviceRoom room, int width, ElementType type) {
     return new DeviceFiller(this, writer, width * type.bytes(), memory(), format);
   }
 

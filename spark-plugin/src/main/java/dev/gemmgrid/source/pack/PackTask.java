@@ -75,7 +75,8 @@ final class PackTask {
 
   private void add(InternalRow row) {
     long idHash = idType == null ? 0 : takeId(row, idType);
-    long hash = mix(mix(idHash) + slabsFor(cursor.width()).add());
+    long ofCells = slabsFor(cursor.width()).add();
+    long hash = mix(mix(idHash) + (cursor.hasChecksums() ? ofCells : 0));
     checksumOfSet += hash;
     checksumOfList = mix(checksumOfList) + hash;
 
@@ -100,7 +101,7 @@ final class PackTask {
       }
       width = values;
       firstId = idText();
-      Filler own = cursor.filler(writer, width, type);
+      Filler own = cursor.filler(writer, room, width, type);
       slabs = own != null ? own : new FormChooser(cursor, writer, room, width, type);
     } else if (values != width) {
       throw new RowCursor.BadRowException(ragged(values, width));

@@ -2,6 +2,7 @@ package dev.gemmgrid.source.pack;
 
 import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.source.cells.SparseRow;
+import dev.gemmgrid.store.DeviceRoom;
 import dev.gemmgrid.store.ShardWriter;
 import java.io.Serializable;
 import java.util.BitSet;
@@ -51,8 +52,17 @@ interface RowCursor {
   void copyTo(byte[] slab, int offset);
 
   /** What takes its rows, once their width is known, if they are not to be copied one by one. */
-  default @Nullable Filler filler(ShardWriter writer, int width, ElementType type) {
+  default @Nullable Filler filler(
+      ShardWriter writer, @Nullable DeviceRoom room, int width, ElementType type) {
     return null;
+  }
+
+  /**
+   * False if the host may never see its cells. An attempt that does must then not count them
+   * either, so something else has to vouch that they do not change.
+   */
+  default boolean hasChecksums() {
+    return true;
   }
 
   /** The columns that hold anything, if all rows so far were sparse and finite. */
