@@ -4,8 +4,8 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * How a GPU should run a program. None changes what it computes, and the CPU ignores them. All
- * ranks have the same.
+ * How a GPU should run a program. Only emulation changes a result's bits, and the CPU ignores them.
+ * All ranks have the same.
  *
  * @param collectiveSms the SMs that GEMMs should leave to NCCL; 0 leaves that to the libraries
  * @param registerBuffers whether to register the program's memory with NCCL
@@ -13,15 +13,24 @@ import java.util.List;
  * @param symmetricGroups those whose buffers may be NCCL's windows, as {@link Symmetry} finds them
  */
 public record Hints(
-    int collectiveSms, boolean registerBuffers, boolean replayGraphs, List<Group> symmetricGroups)
+    int collectiveSms,
+    boolean registerBuffers,
+    boolean replayGraphs,
+    Fp64Emulation emulation,
+    List<Group> symmetricGroups)
     implements Serializable {
   public static final Hints NONE = new Hints(0, false, false);
 
   public Hints(int collectiveSms, boolean registerBuffers, boolean replayGraphs) {
-    this(collectiveSms, registerBuffers, replayGraphs, List.of());
+    this(collectiveSms, registerBuffers, replayGraphs, Fp64Emulation.OFF);
+  }
+
+  public Hints(
+      int collectiveSms, boolean registerBuffers, boolean replayGraphs, Fp64Emulation emulation) {
+    this(collectiveSms, registerBuffers, replayGraphs, emulation, List.of());
   }
 
   public Hints withSymmetric(List<Group> groups) {
-    return new Hints(collectiveSms, registerBuffers, replayGraphs, groups);
+    return new Hints(collectiveSms, registerBuffers, replayGraphs, emulation, groups);
   }
 }

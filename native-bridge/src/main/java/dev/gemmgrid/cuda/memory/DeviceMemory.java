@@ -4,6 +4,7 @@ import dev.gemmgrid.cuda.loader.Handles;
 import dev.gemmgrid.cuda.loader.Nccl;
 import dev.gemmgrid.program.Buffer;
 import dev.gemmgrid.program.Buffer.View;
+import dev.gemmgrid.program.ElementType;
 import dev.gemmgrid.program.Group;
 import dev.gemmgrid.program.Op;
 import dev.gemmgrid.program.Program;
@@ -32,11 +33,16 @@ public final class DeviceMemory {
   private final Map<Buffer, Long> offsets = new HashMap<>();
   private final Map<Buffer, Allocation> apart = new HashMap<>();
   private final Map<Group, List<Buffer>> windows = new LinkedHashMap<>();
+  private final View forEmulation;
   private final Allocation block;
 
   /** The {@code idle} buffers get an address but no memory. */
   public DeviceMemory(
       Program program, Buffer tables, Set<Buffer> idle, Allocator allocator, Handles owner) {
+    forEmulation =
+        new Buffer("emulation", ElementType.INT8)
+            .view(0, 1, program.hints().emulation().deviceBytes());
+    Stream<Buffer> ours = Stream.of(tables, forEmulation.buffer());
     for (Group group : program.hints().symmetricGroups()) {
       if (Nccl.offersWindows()) {
         windows.put(group, Symmetry.buffers(program, group));
@@ -46,7 +52,7 @@ public final class DeviceMemory {
     Stream<Buffer> others =
         program.buffers().stream().filter(buffer -> !inWindows.contains(buffer));
     long bytes = 0;
-    for (Buffer buffer : Stream.concat(others, Stream.of(tables)).toList()) {
+    for (Buffer buffer : Stream.concat(others, ours).toList()) {
       if (buffer.retained() instanceof Allocation retained) {
         if (retained.isClosed()) {
           throw new IllegalStateException("The memory under buffer " + buffer + " has been freed");
@@ -86,6 +92,11 @@ public final class DeviceMemory {
     boolean isAlone = view.buffer().retained() != null || apart.containsKey(view.buffer());
     long offset = isAlone ? 0 : Objects.requireNonNull(offsets.get(view.buffer()));
     return allocationOf(view).address() + offset + view.byteOffset();
+  }
+
+  /** Of the memory that the program's hints set aside for emulated FP64. */
+  public long emulationAddress() {
+    return address(forEmulation);
   }
 
   public long addressOrZero(@Nullable View view) {

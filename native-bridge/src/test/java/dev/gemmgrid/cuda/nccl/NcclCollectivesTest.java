@@ -74,7 +74,7 @@ class NcclCollectivesTest {
       try {
         long[] free = new long[6];
         for (int run = 0; run < free.length; run++) {
-          var script = new Script(new Hints(4, true, false, List.of(self)));
+          var script = new Script(new Hints(4, true, false).withSymmetric(List.of(self)));
           Matrix matrix = Matrix.random(31, 16, ElementType.FP32, run);
           View data = script.upload(matrix, Script.view(ElementType.FP32, rows, 16).rows(5, 31));
           script.add(new Op.AllGather(self, 0, data));
