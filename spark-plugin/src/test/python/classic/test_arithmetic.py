@@ -22,6 +22,10 @@ def test_random_expressions(spark, path, ranks):
     assert "\n".join(failures(spark, "cpu", ranks, path, range(first, first + count))) == ""
 
 
+def test_steps_whose_scratch_does_not_fit_together_become_jobs(spark):
+    assert failures(spark, "cpu", 1, "little memory", range(74, 75)) == []
+
+
 def test_a_descent_from_numpy_to_numpy_is_one_job_and_few_calls(spark, monkeypatch):
     def descend(x, w):
         for _ in range(50):

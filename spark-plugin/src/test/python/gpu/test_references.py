@@ -11,7 +11,8 @@ SEEDS = 25
 @pytest.mark.parametrize("path", expressions.PATHS)
 def test_random_expressions(spark, ranks, path):
     first = list(expressions.PATHS).index(path) * SEEDS
-    assert expressions.failures(spark, "cuda", ranks, path, range(first, first + SEEDS)) == []
+    found = expressions.failures(spark, "cuda", ranks, path, range(first, first + SEEDS))
+    assert not found, "\n".join(found)
 
 
 class TestSolvers(SolverAccuracyTests):

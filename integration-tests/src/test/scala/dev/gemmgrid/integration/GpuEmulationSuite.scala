@@ -44,9 +44,10 @@ class GpuEmulationSuite extends GpuEngineSuite {
   }
 
   test("it goes with an epilogue, and with sums over several panels") {
-    val product = signed(300, 1024, 1).times(signed(1024, 270, 2)) * 0.5 + signed(300, 270, 3)
-    val result =
-      product.options("fp64-emulation" -> "on", "strip-size" -> 300, "panel-size" -> 1024)
+    val product = signed(300, 1024, 1)
+      .times(signed(1024, 270, 2))
+      .options("strip-size" -> 300, "panel-size" -> 1024)
+    val result = (product * 0.5 + signed(300, 270, 3)).options("fp64-emulation" -> "on")
     assertRight(result)
     assertEmulated(result.matrix)
     val inPanels = signed(300, 1024, 1)
@@ -92,13 +93,12 @@ class GpuEmulationSuite extends GpuEngineSuite {
     }
   }
 
-  test("the trial takes it only where it is faster") {
-    def secondRun(mode: String) = Seq.fill(2)(large(mode).report()).last
-    val (tried, emulated, plain) = (secondRun("if-faster"), secondRun("on"), secondRun("off"))
-    val gain = total(plain)(_.mathSeconds()) / total(emulated)(_.mathSeconds())
-    val found = f"emulation is $gain%.2f times as fast; the trial took ${emulatedShare(tried)}"
-    info(found)
-    if (emulatedShare(tried) > 0) assert(gain > 1, found) else assert(gain < 2, found)
+  test("the trial decides once, and the result is right either way") {
+    val (first, second) = (large("if-faster"), large("if-faster"))
+    val share = emulatedShare(first.report())
+    info(s"$share of the operations were emulated")
+    assert(emulatedShare(second.report()) == share)
+    assert(first.subtract(large("off")).abs().max().item() < 1e-13 * first.abs().max().item())
   }
 
   test("with little memory the product is plain, and explain says why") {

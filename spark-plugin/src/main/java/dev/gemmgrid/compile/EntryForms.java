@@ -131,6 +131,9 @@ public final class EntryForms {
 
   /** How many multiplications on the hosts take as long as a product on the devices. */
   double worthwhile(DeviceWork.Product product) {
+    if (isRefusedDense(Math.min(cells(product.left()), cells(product.right())))) {
+      return Double.POSITIVE_INFINITY;
+    }
     double m = (double) product.left().down().size();
     double n = (double) product.right().across().size();
     double sparse =
@@ -142,10 +145,18 @@ public final class EntryForms {
 
   /** The same for a search, which the devices run on every cell. */
   double worthwhile(DeviceWork.Searched search) {
+    if (isRefusedDense(Math.max(cells(search.queries()), cells(search.corpus())))) {
+      return Double.POSITIVE_INFINITY;
+    }
     boolean onCpu = JobPlan.assignment(graph.options()).backend() == Backend.CPU;
     return cells(search.queries())
         * search.corpus().across().size()
         / (onCpu ? CPU_SEARCH_GAIN : GPU_SEARCH_GAIN);
+  }
+
+  /** The devices would expand so many cells, so they may be no choice however fast they are. */
+  private boolean isRefusedDense(double cells) {
+    return cells > graph.options().get(Settings.ABSENT_CELLS);
   }
 
   private void visit(Expression matrix) {

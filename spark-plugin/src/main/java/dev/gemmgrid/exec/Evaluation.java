@@ -186,7 +186,18 @@ final class Evaluation {
       }
       return planning;
     } catch (GemmGridException refusal) {
-      throw lastShortage == null ? refusal : lastShortage.explain(refusal);
+      if (lastShortage == null) {
+        throw refusal;
+      }
+      // The steps' scratch buffers add up, so each may yet fit in a job of its own.
+      var split = new JobPlan(graph, inventory, 0);
+      if (!split.isSplit) {
+        throw lastShortage.explain(refusal);
+      }
+      guard(split);
+      lastShortage = null;
+      budget = Double.MAX_VALUE;
+      return split;
     }
   }
 

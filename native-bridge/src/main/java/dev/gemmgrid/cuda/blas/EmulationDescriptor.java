@@ -64,9 +64,13 @@ final class EmulationDescriptor {
     return handle.address();
   }
 
-  /** The next call writes an int there: the bits that it kept, or -1 if it ran in plain FP64. */
+  /** The next call writes an int there: the bits that its operands need, or -1. */
   void reportBitsAt(long deviceAddress) {
     set(MANTISSA_BIT_COUNT_POINTER, new LongPointer(1L).put(deviceAddress));
+  }
+
+  static boolean wasEmulated(int bits) {
+    return bits > 0 && bits <= MOST_BITS;
   }
 
   /** Frees {@code value}. */

@@ -55,11 +55,15 @@ final class EmulationTrial {
     return leastEdge;
   }
 
-  /** The same, from how many times as fast emulation is for an edge. */
+  /**
+   * The same, from how many times as fast emulation is for an edge. It must win for all larger
+   * cubes too, since the time of a small one is mostly noise.
+   */
   static int leastEdge(IntToDoubleFunction gain) {
-    return IntStream.iterate(Fp64Emulation.LEAST_EDGE, edge -> edge <= LARGEST_EDGE, e -> 2 * e)
-        .filter(edge -> gain.applyAsDouble(edge) >= LEAST_GAIN)
-        .findFirst()
+    return IntStream.iterate(
+            LARGEST_EDGE, edge -> edge >= Fp64Emulation.LEAST_EDGE, edge -> edge / 2)
+        .takeWhile(edge -> gain.applyAsDouble(edge) >= LEAST_GAIN)
+        .min()
         .orElse(NEVER);
   }
 

@@ -117,7 +117,7 @@ public final class Emulator {
         if (cudaMemcpyAsync(bits, Pointers.at(address), bytes, cudaMemcpyDeviceToHost, stream)
             == cudaSuccess) {
           IntStream.range(0, calls.size())
-              .filter(call -> bits.get(call % COUNTS) > 0)
+              .filter(call -> EmulationDescriptor.wasEmulated(bits.get(call % COUNTS)))
               .forEach(call -> flops.add(calls.get(call).flops()));
         }
       }

@@ -12,6 +12,7 @@ class EmulationTrialTest {
     assertEquals(1024, EmulationTrial.leastEdge(edge -> edge / 512.0));
     assertEquals(EmulationTrial.NEVER, EmulationTrial.leastEdge(edge -> 0.5));
     assertEquals(EmulationTrial.NEVER, EmulationTrial.leastEdge(edge -> 1.1));
+    assertEquals(EmulationTrial.NEVER, EmulationTrial.leastEdge(edge -> edge == 256 ? 9 : 0.5));
   }
 
   /** By the bound in cuBLAS's manual, for sizes that need no padding and an unsplit sum. */
