@@ -41,9 +41,14 @@ trait DirectReadTests extends EngineSuite {
     Files.write(Environment.newFolder().resolve(name), bytes.array())
   }
 
+  /** Even in its compatibility mode, cuFile refuses a file whose disk udev does not describe. */
+  protected def assumeUdev(): Unit =
+    assume(!onGpu || Files.isDirectory(Path.of("/run/udev/data")), "The host runs no udev"): Unit
+
   private def inSmallSlabs(body: => Any) = withSetting("test.slab-bytes", "20k")(body)
 
   test("cuFile reads each type and order into slabs on the device") {
+    assumeUdev()
     val whole = sample.map(cell => Math.rint(100 * cell))
     val files = Seq(
       sample -> npy("doubles.npy", sample),
@@ -88,6 +93,7 @@ class GpuDirectReadSuite extends GpuEngineSuite with DirectReadTests {
   override protected def keepsAllInSlabs: Boolean = true
 
   test("many tasks read large slabs through cuFile, which leaves no log") {
+    assumeUdev()
     val file = Environment.newFolder().resolve("large.npy")
     val written = GridMatrix.random(spark, 32003, 1021, 1)
     written.write(file.toString)
