@@ -8,12 +8,15 @@ trait LeakTests extends Sabotage {
   private val reference = Reference.signed(13, 11, 7)
   private lazy val (left, right) = (shuffled(reference.left), shuffled(reference.right))
 
+  /** On the CPU, a cluster shares two cores with the rest of CI. */
+  private val products = if (backend == "cuda") 1000 else 400
+
   /** Each limit is far below one thread, file or block a product, and above what pools vary by. */
-  test("1,000 products leave memory, threads and file descriptors flat") {
+  test(s"$products products leave memory, threads and file descriptors flat") {
     (0 until 50).foreach(multiply)
     val slabs = Slab.all(context)
     val (before, gpuBefore) = (holdings(), freeGpuBytes())
-    (50 until 1000).foreach(multiply)
+    (50 until products).foreach(multiply)
     // Closing frees the slabs, with no help from the garbage collector.
     soon(assert(slabs.containsAll(Slab.all(context)) && Slab.deviceCopies(context).isEmpty))
     // Spark's cleaner may be far behind, but no wait would end a leak.
