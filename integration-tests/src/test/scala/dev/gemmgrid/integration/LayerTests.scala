@@ -77,7 +77,8 @@ trait LayerTests extends EngineSuite {
       }
       val bytes =
         Seq(compressed, plain).map(each => total(assertRight(each))(_.bytesCommunicated()))
-      // Two bytes less for each sum that a peer sends. Operands may have to move in both.
+      // Two bytes less for each sum that a peer sends. Between executors, operands move in both.
+      if (context.isLocal) assert(2 * bytes(0) == bytes(1))
       val paddedRows = (bytes(1) - bytes(0)).toDouble / (2 * 3 * 263)
       assert(paddedRows >= 301 && paddedRows <= 8 * 40)
     }

@@ -45,6 +45,7 @@ trait SearchShapeTests extends SearchChecks {
     assert(flops(search.report(40)) == 2.0 * 3 * 9000 * 8)
     // Each rank takes the queries, and at most a double for the place of each id.
     assert(uploaded(search.report(40)) < ranks * 9100 * 8)
+    if (context.isLocal) assert(uploaded(search.report(40)) < 2 * 9000 * 8)
     assertSamePairs(Hit.unranked(search.within(4).pairs()), truth.within(4).pairs)
     // Only the first search by each metric rounds the corpus too.
     for ((metric, roundings) <- Seq(L2 -> 2, L2 -> 1, DOT -> 2, DOT -> 1)) {
