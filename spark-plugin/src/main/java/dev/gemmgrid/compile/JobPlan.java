@@ -166,6 +166,9 @@ public final class JobPlan {
 
   /** Only the plans tell whether the products are in FP64 after all. */
   private EmulationPlan emulationInUse() {
+    if (emulation.equals(EmulationPlan.NONE)) {
+      return emulation;
+    }
     return schedule().steps().stream()
             .anyMatch(
                 step ->
